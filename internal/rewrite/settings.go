@@ -1,0 +1,82 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Mode says when a thread is cut automatically.
+type Mode string
+
+// The modes. Edits that exist hold in all of them, and so do host folds and pins.
+const (
+	// ModeRolling keeps the last Keep turns whole and folds the rest once they pass Budget.
+	ModeRolling Mode = "rolling"
+	// ModeCompact cuts only near the limit.
+	ModeCompact Mode = "compact"
+	// ModeOff makes no new automatic edits.
+	ModeOff Mode = "off"
+)
+
+// Modes lists every mode.
+func Modes() []Mode { return []Mode{ModeRolling, ModeCompact, ModeOff} }
+
+// Settings steer new edits. They never change what an existing edit sends.
+// The zero value is not valid; start from DefaultSettings.
+type Settings struct {
+	Mode Mode `json:"mode"`
+	// Keep is how many finished turns ModeRolling keeps whole.
+	Keep int `json:"keep"`
+	// Budget is how many tokens of older turns ModeRolling lets gather before it folds them.
+	Budget int `json:"budget"`
+	// TurnCap is the size in tokens above which ModeRolling folds a finished turn despite Keep.
+	TurnCap int `json:"turn_cap"`
+	// CompactAt is the share of the context window at which every folding mode cuts.
+	CompactAt float64 `json:"compact_at"`
+	// ClientCompactAt is the prompt size at which Claude Code compacts by itself. Every folding
+	// mode cuts that client's threads before it.
+	ClientCompactAt int `json:"client_compact_at"`
+	// KeepTurns caps the folded turns; a cut omits older ones. Zero means no cap.
+	KeepTurns int `json:"keep_turns"`
+	// MidTurn allows cuts inside a running turn before the limit forces one.
+	MidTurn bool `json:"mid_turn"`
+}
+
+// DefaultSettings returns the settings of a new tenant.
+func DefaultSettings() Settings {
+	return Settings{
+		Mode: ModeRolling, Keep: 3, Budget: 100_000, TurnCap: 100_000,
+		CompactAt: 0.9, ClientCompactAt: 367_000, MidTurn: true,
+	}
+}
+
+// FieldError says which field of a request is wrong, and why.
+type FieldError struct{ Field, Reason string }
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Reason }
+
+// Validate returns a *FieldError for the first setting that is out of range.
+func (s Settings) Validate() error {
+	switch {
+	case !slices.Contains(Modes(), s.Mode):
+		var names []string
+		for _, m := range Modes() {
+			names = append(names, string(m))
+		}
+		return &FieldError{"mode", fmt.Sprintf("%q is not one of %s", s.Mode, strings.Join(names, ", "))}
+	case s.Keep < 0:
+		return &FieldError{"keep", "must be 0 or more turns"}
+	case s.Budget < 0:
+		return &FieldError{"budget", "must be 0 or more tokens"}
+	case s.TurnCap < 1:
+		return &FieldError{"turn_cap", "must be 1 or more tokens"}
+	case !(s.CompactAt > 0 && s.CompactAt <= 1):
+		return &FieldError{"compact_at", "must be a share of the window, above 0 and at most 1"}
+	case s.ClientCompactAt < 1:
+		return &FieldError{"client_compact_at", "must be 1 or more tokens"}
+	case s.KeepTurns < 0:
+		return &FieldError{"keep_turns", "must be 0 (no cap) or more turns"}
+	}
+	return nil
+}
