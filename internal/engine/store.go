@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
 
 var (
@@ -114,10 +116,7 @@ type Turn struct {
 }
 
 // ToolCount says how often a turn called one tool.
-type ToolCount struct {
-	Name  string `json:"name"`
-	Calls int    `json:"calls"`
-}
+type ToolCount = rewrite.ToolCount
 
 // Store keeps the state of threads. Implementations are safe for concurrent use, and every
 // method but Create and Relatives returns ErrNotFound for a thread that ref's owner lacks.

@@ -26,7 +26,7 @@ func Modes() []Mode { return []Mode{ModeRolling, ModeCompact, ModeOff} }
 // The zero value is not valid; start from DefaultSettings.
 type Settings struct {
 	Mode Mode `json:"mode"`
-	// Keep is how many finished turns ModeRolling keeps whole.
+	// Keep is how many turns ModeRolling keeps whole. The running turn counts, and always stays.
 	Keep int `json:"keep"`
 	// Budget is how many tokens of older turns ModeRolling lets gather before it folds them.
 	Budget int `json:"budget"`

@@ -1,0 +1,81 @@
+package digest
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+)
+
+// IsTaskTool reports whether a tool keeps the agent's task list.
+func IsTaskTool(name string) bool {
+	return name == "TaskCreate" || name == "TaskUpdate" || name == "update_plan" ||
+		strings.Contains(name, "Todo") || strings.Contains(name, "todo")
+}
+
+// task holds the fields of a task under the names that agents use for them.
+type task struct {
+	ID          string `json:"taskId"`
+	Subject     string `json:"subject"`
+	Content     string `json:"content"`
+	Title       string `json:"title"`
+	Step        string `json:"step"`
+	Description string `json:"description"`
+	Status      string `json:"status"`
+}
+
+// Tasks follows an agent's task list through its calls. The zero value is an empty list.
+type Tasks struct{ list []task }
+
+var taskNumber = regexp.MustCompile(`#(\w+)`)
+
+// Apply takes in one successful call of a task tool, given its JSON input and its output.
+func (t *Tasks) Apply(name string, input []byte, output string) {
+	var in struct {
+		Task  task   `json:",inline"`
+		Todos []task `json:"todos"`
+		Plan  []task `json:"plan"`
+	}
+	if json.Unmarshal(input, &in) != nil {
+		return
+	}
+	switch {
+	case in.Todos != nil || in.Plan != nil:
+		t.list = slices.Concat(in.Todos, in.Plan)
+	case name == "TaskCreate":
+		if number := taskNumber.FindStringSubmatch(output); number != nil {
+			in.Task.ID = number[1]
+		}
+		t.list = append(t.list, in.Task)
+	case name == "TaskUpdate":
+		for i, old := range slices.Backward(t.list) {
+			if old.ID == in.Task.ID {
+				t.list[i].Status, t.list[i].Subject = cmp.Or(in.Task.Status, old.Status), cmp.Or(in.Task.Subject, old.Subject)
+				t.list[i].Description = cmp.Or(in.Task.Description, old.Description)
+				break
+			}
+		}
+	}
+}
+
+// Open lists the tasks that are not finished, one a line; empty if there are none.
+func (t *Tasks) Open() string {
+	var lines []string
+	for _, item := range t.list {
+		if slices.Contains([]string{"completed", "done", "deleted", "cancelled"}, strings.ToLower(item.Status)) {
+			continue
+		}
+		line := "- "
+		if item.ID != "" {
+			line += "#" + item.ID + " "
+		}
+		line += "[" + cmp.Or(item.Status, "pending") + "] " + cmp.Or(item.Subject, item.Content, item.Title, item.Step)
+		if item.Description != "" {
+			line += ": " + item.Description
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}

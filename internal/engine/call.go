@@ -1,0 +1,311 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/rewrite"
+)
+
+// Request is what is known of a request before its body has arrived.
+type Request struct {
+	Owner    Owner
+	Origin   messages.Origin
+	Settings rewrite.Settings
+	// Now is the time by which fold decisions go.
+	Now time.Time
+	// Side forces the treatment of a side call, as count_tokens needs.
+	Side bool
+	// Window returns a model's context window, or zero if it is unknown. Nil knows none.
+	Window func(ctx context.Context, model string) int
+}
+
+// Call is one request on its way through the engine. It is not safe for concurrent use.
+type Call struct {
+	// Note describes the body as it stands.
+	Note Note
+
+	engine  *Engine
+	request Request
+	ref     Ref
+	source  string
+	check   *check
+
+	history  *rewrite.History
+	state    state
+	inherit  []rewrite.Record // a fork's chain, until the thread is created
+	window   int              // as advertised
+	decision *rewrite.Decision
+	// suspect is the edit that the current body leaves out.
+	suspect int
+}
+
+// check is the one round trip of an ordinary request.
+type check struct {
+	done    chan struct{}
+	touched bool
+	head    Head
+	err     error
+}
+
+// Begin starts on a request. If its headers name the thread, the store is asked while the caller
+// reads the body.
+func (e *Engine) Begin(ctx context.Context, r Request) *Call {
+	c := &Call{Note: Note{Action: ActionPass}, engine: e, request: r}
+	c.Note.Side = r.Side || r.Origin.HintsSide()
+	if c.name(sourceOf(r.Origin)); c.source != "" {
+		c.check = &check{done: make(chan struct{}), touched: !c.Note.Side}
+		go c.check.run(ctx, e.store, c.ref, r.Now)
+	}
+	return c
+}
+
+func (c *Call) name(source string) {
+	if source != "" {
+		c.source, c.ref = source, Ref{c.request.Owner, threadID(c.request.Owner, source)}
+	}
+}
+
+func (k *check) run(ctx context.Context, store Store, ref Ref, now time.Time) {
+	defer close(k.done)
+	if k.touched {
+		k.head, k.err = store.Touch(ctx, ref, now)
+	} else {
+		k.head, k.err = store.Head(ctx, ref)
+	}
+}
+
+// Prepare decides what to send for body, and commits the edit if there is a new one. The body
+// must stay unchanged until the call's last AppendBody. The error wraps ErrUnavailable, or is
+// messages.ErrTooDeep.
+func (c *Call) Prepare(ctx context.Context, body []byte) error {
+	if err := c.parse(body); err != nil || c.history == nil {
+		return err
+	}
+	if c.request.Window != nil {
+		c.window = c.request.Window(ctx, c.history.Model)
+	}
+	if c.source == "" { // an opening without a reply, which no later request can be matched to yet
+		c.state = state{log: &rewrite.Log{}}
+		c.decide(rewrite.Situation{Frozen: true})
+		return nil
+	}
+	if err := c.open(ctx); err != nil {
+		return err
+	}
+	return c.settle(ctx, rewrite.Situation{})
+}
+
+// parse reads the body and names its thread. It leaves history nil for a body that must pass untouched.
+func (c *Call) parse(body []byte) error {
+	cache, r := c.engine.cache, &c.request
+	named := c.source != ""
+	var g guess
+	if named {
+		c.state = cache.get(c.ref)
+	} else {
+		g = guessOf(r.Owner, body)
+		c.state = cache.guessed(g)
+	}
+	request, err := messages.Parse(body, c.state.shape)
+	switch {
+	case errors.Is(err, messages.ErrTooDeep):
+		return err
+	case err != nil || request.Continues:
+		return nil //nolint:nilerr // what Pleat cannot read is the API's to judge
+	}
+	c.history = rewrite.Read(request)
+	if !named {
+		r.Origin.Session = request.Session()
+		if c.name(sourceOf(r.Origin)); c.source == "" && c.history.Root() != 0 {
+			c.name("opening:" + strconv.FormatUint(c.history.Root(), 16))
+		}
+		cache.learn(g, c.ref.Thread)
+		c.state = cache.get(c.ref)
+	}
+	c.Note.Thread, c.Note.Side = c.ref.Thread, c.Note.Side || request.IsSide(r.Origin)
+	return nil
+}
+
+// open brings the cached state up to date with the store.
+func (c *Call) open(ctx context.Context) error {
+	e, k := c.engine, c.check
+	if k == nil {
+		k = &check{done: make(chan struct{}), touched: !c.Note.Side}
+		k.run(ctx, e.store, c.ref, c.request.Now)
+	}
+	<-k.done
+	err := k.err
+	if err == nil && k.touched && c.Note.Side { // only its shape gave the side call away
+		_, err = e.store.Touch(ctx, c.ref, k.head.Seen)
+	}
+	if err == nil {
+		c.state, err = e.catchUp(ctx, c.ref, c.state, k.head)
+	}
+	if errors.Is(err, ErrNotFound) {
+		err = c.fork(ctx)
+	}
+	return c.degrade(ctx, err)
+}
+
+// degrade lets a cached thread go on without the store.
+func (c *Call) degrade(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil || !c.state.exists {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	c.engine.logger.WarnContext(ctx, "thread store unavailable; sending the cached edits", "thread", c.ref.Thread, "error", err)
+	c.Note.Degraded = true
+	return nil
+}
+
+// fork starts a thread from the owner's deepest edit that its history holds, if there is one.
+func (c *Call) fork(ctx context.Context) error {
+	e := c.engine
+	c.state, c.inherit = state{log: &rewrite.Log{}}, nil
+	if c.history.Root() == 0 {
+		return nil
+	}
+	relatives, err := e.store.Relatives(ctx, c.ref, c.history.Root())
+	if err != nil || len(relatives) == 0 {
+		return err
+	}
+	anchors := make([]uint64, len(relatives))
+	for i, r := range relatives {
+		anchors[i] = r.Anchor
+	}
+	deepest := c.history.Deepest(anchors)
+	if deepest < 0 {
+		return nil
+	}
+	ref := Ref{c.ref.Owner, relatives[deepest].Thread}
+	parent, err := e.load(ctx, ref, e.cache.get(ref))
+	if errors.Is(err, ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	c.inherit = parent.log.Fork(c.history)
+	c.state.log, c.state.Calibration = c.state.log.With(c.inherit...), parent.Calibration
+	return nil
+}
+
+// decide fills in the rest of a situation and applies the core to it.
+func (c *Call) decide(s rewrite.Situation) {
+	calibration := c.state.Calibration[c.history.Model]
+	s.Settings, s.Thread, s.Side = c.request.Settings, c.ref.Thread, c.Note.Side
+	s.Ratio, s.Window = calibration.Ratio, c.window
+	if calibration.Limit > 0 && (s.Window == 0 || calibration.Limit < s.Window) {
+		s.Window = calibration.Limit
+	}
+	s.ClaudeCode = c.request.Origin.Session != ""
+	s.Frozen = s.Frozen || c.Note.Degraded
+	s.LastTurn = c.lastTurn()
+	log := c.state.log
+	if c.suspect > 0 {
+		log, s.Frozen = log.With(rewrite.Record{Retire: c.suspect}), true
+	}
+	c.decision = rewrite.Decide(c.history, log, s)
+	if c.Note.Report = c.decision.Report; c.source != "" {
+		c.Note.Action = ActionFull
+	}
+	if c.Note.Folded+c.Note.Omitted > 0 {
+		c.Note.Action = ActionCompact
+	}
+}
+
+func (c *Call) lastTurn() rewrite.TurnRef {
+	return rewrite.TurnRef{Number: c.state.LastTurn, Anchor: c.state.LastAnchor}
+}
+
+// settle decides, and commits the decision. After losing to another writer it reloads and decides again.
+func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
+	for range attempts {
+		if c.decide(s); c.Note.Side || c.Note.Degraded {
+			return nil
+		}
+		if err = c.save(ctx); !errors.Is(err, ErrConflict) {
+			break
+		}
+		if !c.state.exists {
+			c.state = state{}
+		}
+		seen := c.state.Seen
+		if c.state, err = c.engine.load(ctx, c.ref, c.state); err != nil {
+			break
+		}
+		c.state.Seen, c.inherit, err = seen, nil, ErrConflict
+	}
+	if err != nil {
+		if err = c.degrade(ctx, err); err == nil {
+			c.decide(s)
+		}
+		return err
+	}
+	c.state.shape = c.history.Shape
+	c.engine.cache.put(c.ref, c.state)
+	c.engine.store.SaveOutline(c.ref, c.outline())
+	return nil
+}
+
+func (c *Call) save(ctx context.Context) (err error) {
+	records := c.decision.Records
+	if c.state.exists {
+		if len(records) > 0 {
+			c.state, err = c.engine.commit(ctx, c.ref, c.state, records)
+		}
+		return err
+	}
+	entries, err := encode(slices.Concat(c.inherit, records))
+	if err != nil {
+		return err
+	}
+	seed := Seed{Source: c.source, Seen: c.request.Now, Calibration: c.state.Calibration, Entries: entries}
+	if err := c.engine.store.Create(ctx, c.ref, seed); err != nil {
+		return err
+	}
+	c.state, c.inherit = c.state.with(records, entries), nil
+	c.state.exists = true
+	return nil
+}
+
+func (c *Call) outline() Outline {
+	o, n := c.decision.Outline(c.lastTurn()), &c.Note
+	turns := make([]Turn, len(o.Turns))
+	for i, t := range o.Turns {
+		turns[i] = Turn{Number: t.Number, Anchor: t.Anchor, At: c.request.Now, Steps: t.Steps, Tokens: t.Tokens, Tools: t.Tools}
+	}
+	return Outline{Turns: turns, Summary: Summary{
+		Model: c.history.Model, Turns: turns[len(turns)-1].Number + 1, FirstTurn: o.FirstTurn, KeptTurn: o.KeptTurn,
+		CutTurn: n.CutTurn, Pinned: n.Pinned, MidTurn: o.MidTurn, Original: n.Original, Estimate: n.Estimate, Fixed: o.Fixed, Window: n.Window,
+	}}
+}
+
+// Model returns the model that the body names; empty if the body was not read.
+func (c *Call) Model() string {
+	if c.history == nil {
+		return ""
+	}
+	return c.history.Model
+}
+
+// Rewrites reports whether the body has to change. If not, the client's goes byte for byte.
+func (c *Call) Rewrites() bool { return c.decision != nil && c.decision.Rewrites() }
+
+// AppendBody appends the body to send, if Rewrites.
+func (c *Call) AppendBody(dst []byte) []byte { return c.decision.AppendBody(dst) }
+
+// Release lets go of the body, so that a long reply does not keep it in memory. Afterwards only
+// Note, Model, Accepted and Counted may be used.
+func (c *Call) Release() {
+	if c.history != nil {
+		c.history.Body = nil
+	}
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/pleat-gateway/pleat/internal/rewrite"
+)
+
+const (
+	// drift is how far a ratio must move to be worth a write.
+	drift = 0.03
+	// prior is the weight, in tokens, of the old ratio. It keeps the API's fixed overhead on a tiny
+	// prompt from being taken for a rate.
+	prior = 300
+	// A ratio outside these bounds comes from something other than the tokenizer.
+	minRatio, maxRatio = 0.2, 8
+)
+
+func (c *Call) calibration() Calibration { return c.state.Calibration[c.history.Model] }
+
+// Counted takes in the prompt size that the API reported for the body last sent. Call it before the
+// client has the whole reply, so that the thread's next request finds the result on any replica.
+func (c *Call) Counted(ctx context.Context, tokens int) {
+	if c.decision == nil || tokens <= 0 {
+		return
+	}
+	next := c.calibration()
+	old := cmp.Or(next.Ratio, 1)
+	next.Ratio = min(max((float64(tokens)+prior*old)/float64(c.decision.Raw+prior), minRatio), maxRatio)
+	outgrown := next.Limit > 0 && tokens > next.Limit
+	if outgrown {
+		next.Limit = 0
+	}
+	if outgrown || math.Abs(next.Ratio/old-1) > drift {
+		c.calibrate(ctx, next)
+	}
+}
+
+func (c *Call) calibrate(ctx context.Context, next Calibration) {
+	all := map[string]Calibration{}
+	maps.Copy(all, c.state.Calibration)
+	all[c.history.Model], c.state.Calibration = next, all
+	if !c.state.exists || c.Note.Side || c.Note.Degraded {
+		return
+	}
+	if err := c.engine.store.Calibrate(ctx, c.ref, c.history.Model, next); err != nil && ctx.Err() == nil {
+		c.engine.logger.WarnContext(ctx, "calibration not saved", "thread", c.ref.Thread, "error", err)
+	}
+}
+
+func (c *Call) mayRetry(why Retry) bool {
+	return c.decision != nil && c.source != "" && c.suspect == 0 && !slices.Contains(c.Note.Retried, why)
+}
+
+// redecide decides again, and reports whether that gave a new body to try.
+func (c *Call) redecide(ctx context.Context, why Retry, s rewrite.Situation) bool {
+	before, note := c.decision, c.Note
+	if c.settle(ctx, s) != nil {
+		c.decision, c.Note = before, note
+		return false
+	}
+	c.Note.Edit = cmp.Or(c.Note.Edit, note.Edit)
+	if c.decision.Raw == before.Raw {
+		return false
+	}
+	c.Note.Retried = append(c.Note.Retried, why)
+	return true
+}
+
+// TooLong takes in the API's refusal of tokens against limit, remembers both, and reports whether
+// there is a smaller body to try.
+func (c *Call) TooLong(ctx context.Context, tokens, limit int) bool {
+	if c.decision == nil || tokens <= 0 || limit <= 0 {
+		return false
+	}
+	c.calibrate(ctx, Calibration{Ratio: min(max(float64(tokens)/float64(max(c.decision.Raw, 1)), minRatio), maxRatio), Limit: limit})
+	return c.mayRetry(RetryTooLong) && c.redecide(ctx, RetryTooLong, rewrite.Situation{})
+}
+
+// BadSignature takes in the API's refusal of a thinking block, and reports whether a strip gave a body to try.
+func (c *Call) BadSignature(ctx context.Context) bool {
+	return c.mayRetry(RetrySignature) && c.redecide(ctx, RetrySignature, rewrite.Situation{BadSignature: true})
+}
+
+// Refused takes in any other 400, and reports whether there is an untried edit to leave out.
+func (c *Call) Refused() bool {
+	if !c.mayRetry(RetryEdit) || c.decision.Untried == 0 || c.Note.Side || !c.Rewrites() {
+		return false
+	}
+	c.suspect = c.decision.Untried
+	c.decide(rewrite.Situation{})
+	c.Note.Retried = append(c.Note.Retried, RetryEdit)
+	return true
+}
+
+// Accepted takes in that the API accepted the body last sent. If that body left an edit out, the
+// edit is retired, which must happen before the client has the reply.
+func (c *Call) Accepted(ctx context.Context) {
+	if c.suspect == 0 {
+		return
+	}
+	e := c.engine
+	err := e.record(ctx, c.ref, rewrite.Record{Retire: c.suspect})
+	c.Note.Retired = err == nil
+	e.store.SaveOutline(c.ref, c.outline())
+	e.logger.WarnContext(ctx, "the API refused an edit", "thread", c.ref.Thread, "edit", c.suspect, "retired", c.Note.Retired, "error", err)
+}

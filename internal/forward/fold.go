@@ -1,0 +1,152 @@
+package forward
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/pleat-gateway/pleat/internal/engine"
+	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/upstream"
+)
+
+// maxRefusal bounds how much of a 400's body is read in order to understand it.
+const maxRefusal = 64 << 10
+
+var errStalled = errors.New("count_tokens stalled")
+
+// fold serves a request that carries a history.
+func (x *exchange) fold() {
+	ctx := x.r.Context()
+	call := x.Engine.Begin(ctx, engine.Request{
+		Owner: x.caller.Owner, Origin: messages.OriginOf(x.r.Header), Settings: x.caller.Settings,
+		Now: x.now(), Side: x.r.URL.Path == countPath,
+		Window: func(ctx context.Context, model string) int { return x.windows.Of(ctx, model, x.caller.APIKey) },
+	})
+	x.note = &call.Note
+	reply := x.negotiate(ctx, call)
+	if reply == nil {
+		return
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		x.relay(reply, nil)
+		return
+	}
+	call.Accepted(ctx)
+	meter, counted := upstream.NewMeter(reply.Header), false
+	x.relay(reply, func(p []byte, last bool) {
+		if meter.Feed(p, last); !counted && meter.Prompt > 0 {
+			counted = true
+			call.Counted(ctx, meter.Prompt)
+		}
+	})
+}
+
+func (x *exchange) now() time.Time {
+	if x.ReplayClock {
+		if date, err := http.ParseTime(x.r.Header.Get("Date")); err == nil {
+			return date
+		}
+	}
+	return time.Now()
+}
+
+// negotiate sends the request until there is a reply for the client, or answers it and returns nil.
+// The request's body is held only for this long, not while the reply streams.
+func (x *exchange) negotiate(ctx context.Context, call *engine.Call) *http.Response {
+	body, err := x.readBody()
+	if err != nil {
+		x.refuseBody(err)
+		return nil
+	}
+	defer body.release()
+	defer call.Release()
+	if err := call.Prepare(ctx, body.plain.bytes); err != nil {
+		x.refusePrepare(err)
+		return nil
+	}
+	for {
+		reply, err := x.send(ctx, call, body)
+		switch {
+		case errors.Is(err, errStalled) && !slices.Contains(x.note.Retried, engine.RetryStalled):
+			x.note.Retried = append(x.note.Retried, engine.RetryStalled)
+		case err != nil:
+			x.unreachable(err)
+			return nil
+		case reply.StatusCode == http.StatusBadRequest && mend(ctx, call, reply):
+			_ = reply.Body.Close() // it has been read
+		default:
+			return reply
+		}
+	}
+}
+
+func (x *exchange) refusePrepare(err error) {
+	ctx := x.r.Context()
+	switch {
+	case errors.Is(err, messages.ErrTooDeep):
+		x.fail(http.StatusBadRequest, "Pleat refused the request: "+err.Error()+".")
+	case ctx.Err() != nil:
+		x.w.WriteHeader(statusClientLeft)
+	default:
+		x.Logger.ErrorContext(ctx, "request not prepared", "thread", x.note.Thread, "error", err)
+		x.fail(http.StatusServiceUnavailable, "Pleat cannot reach its database just now. Try again shortly.")
+	}
+}
+
+// mend reads a 400 and reports whether the call has another body to try. It leaves the reply's body whole.
+func mend(ctx context.Context, call *engine.Call, reply *http.Response) bool {
+	head, _ := io.ReadAll(io.LimitReader(reply.Body, maxRefusal)) // a failure shows again when the rest is read
+	reply.Body = readCloser{io.MultiReader(bytes.NewReader(head), reply.Body), reply.Body.Close}
+	refusal := upstream.ReadRefusal(head)
+	if tokens, limit, ok := refusal.TooLong(); ok {
+		return call.TooLong(ctx, tokens, limit)
+	}
+	if refusal.BadSignature() {
+		return call.BadSignature(ctx)
+	}
+	return call.Refused()
+}
+
+type readCloser struct {
+	io.Reader
+	close func() error
+}
+
+func (r readCloser) Close() error { return r.close() }
+
+// send makes one upstream call with the call's current body.
+func (x *exchange) send(ctx context.Context, call *engine.Call, body *requestBody) (*http.Response, error) {
+	request, out := x.request(), body.wire
+	if call.Rewrites() {
+		out = x.buffers.get(min(len(body.plain.bytes), bytesPerToken*call.Note.Estimate) + slack)
+		defer out.release()
+		out.bytes = call.AppendBody(out.bytes)
+		delete(request.Header, "Content-Encoding")
+	}
+	request.Body, ctx = out.bytes, out.lend(ctx)
+	if x.r.URL.Path != countPath {
+		return x.Client.Do(ctx, request)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	stall := time.AfterFunc(x.CountStall, func() { cancel(errStalled) })
+	reply, err := x.Client.Do(ctx, request)
+	if stall.Stop(); err != nil {
+		cancel(err)
+		return nil, context.Cause(ctx)
+	}
+	inner := reply.Body
+	reply.Body = readCloser{inner, func() error { defer cancel(nil); return inner.Close() }}
+	return reply, nil
+}
+
+// A first guess at a rewritten body's size.
+const (
+	bytesPerToken = 4
+	slack         = 16 << 10
+)

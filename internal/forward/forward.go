@@ -1,0 +1,145 @@
+// Package forward is the request loop: it reads a client's request, has the engine rewrite it,
+// sends it upstream, retries what a rewrite can mend, and relays the reply unchanged.
+package forward
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pleat-gateway/pleat/internal/engine"
+	"github.com/pleat-gateway/pleat/internal/rewrite"
+	"github.com/pleat-gateway/pleat/internal/upstream"
+)
+
+// NoteHeader carries the note, as JSON.
+const NoteHeader = "Pleat-Note"
+
+const (
+	messagesPath = "/v1/messages"
+	countPath    = "/v1/messages/count_tokens"
+	modelsPath   = "/v1/models"
+
+	defaultMaxBody    = 256 << 20
+	defaultCountStall = 10 * time.Second
+)
+
+// Config holds what a Forwarder needs. Engine, Client and Logger are required.
+type Config struct {
+	Engine *engine.Engine
+	Client *upstream.Client
+	Logger *slog.Logger
+	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
+	MaxBodyBytes int64
+	// CountStall is how long count_tokens may go unanswered before it is sent again. Zero means 10 s.
+	CountStall time.Duration
+	// ReplayClock makes fold decisions take the time from a request's Date header.
+	ReplayClock bool
+}
+
+// Caller is an authenticated user, and what their requests go upstream with.
+type Caller struct {
+	Owner  engine.Owner
+	APIKey string
+	// SharedKey says that other users have the same key. Only messages, count_tokens and models are
+	// then served, since files and batches would be visible to all of them.
+	SharedKey bool
+	Settings  rewrite.Settings
+}
+
+// Forwarder serves /v1. It is safe for concurrent use.
+type Forwarder struct {
+	Config
+	windows *upstream.Windows
+	buffers buffers
+}
+
+// New returns a forwarder.
+func New(c Config) *Forwarder {
+	c.MaxBodyBytes, c.CountStall = cmp.Or(c.MaxBodyBytes, defaultMaxBody), cmp.Or(c.CountStall, defaultCountStall)
+	return &Forwarder{Config: c, windows: upstream.NewWindows(c.Client, time.Now)}
+}
+
+// Forward serves one request. If the upstream cuts its reply short, Forward panics with
+// http.ErrAbortHandler, so that the client cannot take a part for the whole.
+func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Caller) {
+	x := exchange{Forwarder: f, w: w, r: r, caller: caller, note: &engine.Note{Action: engine.ActionPass}}
+	switch p := r.URL.Path; {
+	case r.Method == http.MethodPost && (p == messagesPath || p == countPath):
+		x.fold()
+	case !strings.HasPrefix(p, "/v1/") || path.Clean(p) != strings.TrimSuffix(p, "/") || strings.Contains(p, `\`):
+		x.fail(http.StatusNotFound, "Pleat serves the Anthropic API under /v1/, and this is not a path of it.")
+	case caller.SharedKey && !readsModels(r):
+		x.fail(http.StatusForbidden, "The team's API key serves only messages, count_tokens and models, because files and batches "+
+			"would be shared between teammates. Add a key of your own with PUT /admin/v1/users/{name}/key to use this path.")
+	default:
+		x.pass()
+	}
+}
+
+func readsModels(r *http.Request) bool {
+	p := r.URL.Path
+	return r.Method == http.MethodGet && (p == modelsPath || path.Dir(p) == modelsPath)
+}
+
+// exchange is one request being served.
+type exchange struct {
+	*Forwarder
+	w      http.ResponseWriter
+	r      *http.Request
+	caller Caller
+	note   *engine.Note
+}
+
+func (x *exchange) request() upstream.Request {
+	return upstream.Request{
+		Method: x.r.Method, Path: x.r.URL.Path, Query: x.r.URL.RawQuery, Header: outboundHeader(x.r.Header), Key: x.caller.APIKey,
+	}
+}
+
+// pass forwards a request that Pleat has no part in, without holding its body.
+func (x *exchange) pass() {
+	request := x.request()
+	request.Stream, request.Length = x.r.Body, x.r.ContentLength
+	reply, err := x.Client.Do(x.r.Context(), request)
+	if err != nil {
+		x.unreachable(err)
+		return
+	}
+	defer reply.Body.Close()
+	x.relay(reply, nil)
+}
+
+func (x *exchange) writeNote() {
+	note, _ := json.Marshal(x.note) // numbers and names cannot fail
+	x.w.Header()[NoteHeader] = []string{string(note)}
+}
+
+func (x *exchange) fail(status int, message string) {
+	x.writeNote()
+	upstream.WriteError(x.w, status, message)
+}
+
+// statusClientLeft is for logs only: nobody is there to read it.
+const statusClientLeft = 499
+
+// unreachable assigns the blame for a call that brought no reply.
+func (x *exchange) unreachable(err error) {
+	ctx := x.r.Context()
+	if ctx.Err() != nil {
+		x.w.WriteHeader(statusClientLeft)
+		return
+	}
+	x.Logger.WarnContext(ctx, "upstream call failed", "thread", x.note.Thread, "error", err)
+	if errors.Is(err, errStalled) {
+		x.fail(http.StatusGatewayTimeout, "The Anthropic API did not answer Pleat in time.")
+		return
+	}
+	x.fail(http.StatusBadGateway, "Pleat could not reach the Anthropic API.")
+}

@@ -1,0 +1,68 @@
+package forward
+
+import (
+	"errors"
+	"io"
+	"net/http"
+)
+
+// relay copies a reply to the client, flushing each read at once. watch, if not nil, sees the
+// bytes before the client does.
+func (x *exchange) relay(reply *http.Response, watch func(p []byte, last bool)) {
+	if reply.StatusCode == http.StatusUnauthorized {
+		x.refuseKey(reply)
+		return
+	}
+	buffer := x.buffers.get(0)
+	defer buffer.release()
+	chunk, control := buffer.bytes[:cap(buffer.bytes)], http.NewResponseController(x.w)
+	for started := false; ; {
+		n, err := reply.Body.Read(chunk)
+		last := errors.Is(err, io.EOF)
+		if !started && n == 0 && err != nil && !last {
+			x.unreachable(err)
+			return
+		}
+		if watch != nil {
+			watch(chunk[:n], last)
+		}
+		if !started {
+			started = true
+			copyReplyHeader(x.w.Header(), reply.Header)
+			x.writeNote()
+			x.w.WriteHeader(reply.StatusCode)
+		}
+		if _, err := x.w.Write(chunk[:n]); err != nil || last { // returning flushes, and cancels the upstream call
+			return
+		}
+		if flushed := control.Flush(); flushed != nil && !errors.Is(flushed, http.ErrNotSupported) {
+			return
+		}
+		if err != nil {
+			x.abort(err)
+		}
+	}
+}
+
+// abort cuts the client's connection as the upstream's was cut.
+func (x *exchange) abort(err error) {
+	if ctx := x.r.Context(); ctx.Err() == nil {
+		x.Logger.WarnContext(ctx, "upstream cut its reply short", "thread", x.note.Thread, "error", err)
+	}
+	panic(http.ErrAbortHandler)
+}
+
+// refuseKey answers an upstream 401. Passed on, it would read as a fault of the client's token,
+// which Claude Code would renew and retry for minutes.
+func (x *exchange) refuseKey(reply *http.Response) {
+	h := x.w.Header()
+	h.Set("Pleat-Upstream-Status", "401")
+	if id := reply.Header["Request-Id"]; id != nil {
+		h["Request-Id"] = id
+	}
+	remedy := "your own API key. Replace it with PUT /admin/v1/users/{name}/key."
+	if x.caller.SharedKey {
+		remedy = "the team's API key. Ask an admin to replace it."
+	}
+	x.fail(http.StatusForbidden, "Your Pleat token is valid, but the upstream Anthropic API answered 401 to "+remedy)
+}

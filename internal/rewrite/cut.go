@@ -1,0 +1,151 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pleat-gateway/pleat/internal/messages"
+)
+
+const (
+	// keptSteps go whole after every automatic cut that the window allows.
+	keptSteps = 3
+	// patience is how many steps a cut inside a turn waits for one without thinking.
+	patience = 3
+	// retryAfter is how many atoms must pass, for each edit that the API refused, before the mode cuts again.
+	retryAfter = 40
+)
+
+// cutByMode makes the cut that the mode calls for, if any.
+func (d *decider) cutByMode() {
+	if d.Settings.Mode != ModeRolling || !d.goodMoment() {
+		return
+	}
+	if at := d.rollingCut(); at > d.next.Cut {
+		d.cut(at, ReasonRolling)
+	}
+}
+
+// goodMoment reports whether a cut that could wait should be made now.
+func (d *decider) goodMoment() bool {
+	h := d.h
+	if h.prefilled() || h.steps[h.last()].inside || d.backingOff() || d.next.Reset == h.last() {
+		return false
+	}
+	return !h.midTurn() || d.Settings.MidTurn && d.roundIsClear()
+}
+
+// roundIsClear reports whether a strip would leave the open tool round alone, or waiting for
+// such a round has gone on long enough.
+func (d *decider) roundIsClear() bool {
+	n := d.h.last()
+	thoughtless := func(s step) bool { return s.thinking == 0 }
+	return thoughtless(d.h.steps[n-1]) || n > patience && !slices.ContainsFunc(d.h.steps[n-1-patience:n], thoughtless)
+}
+
+// backingOff reports whether the API has lately refused an edit on this history.
+func (d *decider) backingOff() bool {
+	refusals, depth := 0, 0
+	for _, id := range d.log.retired {
+		if e := d.log.edit(id); d.h.holds(e) {
+			refusals, depth = refusals+1, max(depth, e.Depth)
+		}
+	}
+	return d.h.depth() < depth+refusals*retryAfter
+}
+
+// unfolded sums the tokens of the steps in [from,to) that count towards an automatic cut.
+func (d *decider) unfolded(from, to int) (tokens int) {
+	for k := max(from, d.next.Cut, d.next.Reset, d.h.floor); k < to; k++ {
+		if !d.h.pinned(&d.next, k) {
+			tokens += d.h.steps[k].tokens
+		}
+	}
+	return d.scale(tokens)
+}
+
+func (d *decider) rollingCut() int {
+	h, s := d.h, d.Settings
+	at := 0
+	firstKept := max(0, len(h.turns)-max(s.Keep, 1))
+	if d.unfolded(0, h.turns[firstKept]) > s.Budget {
+		at = h.turns[firstKept]
+	}
+	for turn := h.steps[min(d.next.Cut, h.last())].turn; turn < len(h.turns)-1; turn++ {
+		if d.unfolded(h.turns[turn], h.turnEnd(turn)) > s.TurnCap {
+			at = max(at, h.turnEnd(turn))
+		}
+	}
+	// Where the newest steps hold most of what is due, wait for them to age rather than cut twice.
+	allowed := min(at, h.last()-keptSteps)
+	if 2*d.unfolded(0, allowed) < d.unfolded(0, at) || !h.anyFoldable(d.next.Cut, allowed) && !d.exceedsKeepTurns(allowed) {
+		return 0
+	}
+	return allowed
+}
+
+func (h *History) anyFoldable(from, to int) bool {
+	return from < to && slices.ContainsFunc(h.steps[from:to], func(s step) bool { return s.foldable > 0 })
+}
+
+// firstKeptTurn returns the first turn that keep_turns lets stay under a cut before step at.
+func (d *decider) firstKeptTurn(at int) int {
+	if d.Settings.KeepTurns == 0 || at <= 0 {
+		return 0
+	}
+	return max(0, d.h.steps[at].turn-d.Settings.KeepTurns)
+}
+
+func (d *decider) exceedsKeepTurns(at int) bool { return d.h.turns[d.firstKeptTurn(at)] > d.next.Omit }
+
+// cut folds everything before step at. It only appends to the folded prefix, unless keep_turns omits some.
+func (d *decider) cut(at int, reason Reason) {
+	h, p := d.h, &d.next
+	if at = h.cutAt(at); at <= p.Cut {
+		return
+	}
+	if p.Cut == d.current.Cut {
+		p.LastCut = p.Cut
+	}
+	from := p.Cut
+	p.Cut = at
+	d.omit(h.turns[d.firstKeptTurn(at)])
+	d.rewrote(reason)
+	d.foldSteps(from, at)
+	p.Inserts = d.carryOver()
+}
+
+// omit drops the turns before step at. Their folds stay in the plan, for a pin or a recall to find.
+func (d *decider) omit(at int) {
+	if at > d.next.Omit {
+		d.next.Omit = at
+		d.describeOmission()
+	}
+}
+
+func (d *decider) describeOmission() {
+	p := &d.next
+	if p.Omit == 0 {
+		return
+	}
+	p.Omission = nil
+	if n := d.h.turnsBefore(p, p.Omit); n > 0 {
+		p.Omission = messages.Quote(fmt.Sprintf(
+			"[Pleat, the gateway, left out the oldest %s of this conversation after the opening message, to keep it within its size limit.]",
+			count(n, "turn")))
+	}
+}
+
+// turnsBefore counts the turns that begin before step k and are not pinned.
+func (h *History) turnsBefore(p *Plan, k int) int {
+	turns, _ := slices.BinarySearch(h.turns, k)
+	pins, _ := slices.BinarySearch(p.Pins, k)
+	return turns - pins
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,276 @@
+package rewrite
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pleat-gateway/pleat/internal/messages"
+)
+
+// Situation is all that a decision depends on besides the history and the log.
+type Situation struct {
+	Settings Settings
+	// Thread is the thread's id, from which fold ids are made.
+	Thread string
+	// Ratio turns estimates into the model's tokens; zero means 1.
+	Ratio float64
+	// Window is the most that the model takes; zero means unknown.
+	Window int
+	// ClaudeCode says that the client compacts by itself as Claude Code does.
+	ClaudeCode bool
+	// Side marks a side call: it is fitted if it would overflow, and leaves no record.
+	Side bool
+	// Frozen forbids new edits, because none could be stored.
+	Frozen bool
+	// BadSignature says that the API has just refused this request's thinking.
+	BadSignature bool
+	// LastTurn is the last turn seen on the thread. Its Anchor is zero if there was none.
+	LastTurn TurnRef
+}
+
+// Decision is what to do with one request.
+type Decision struct {
+	// Records must be appended to the log before the request leaves.
+	Records []Record
+	// Untried is the ID of the edit in force, if no later request has extended it; otherwise zero.
+	Untried int
+	// Report describes the result.
+	Report Report
+	// Raw is the estimate before calibration, to compare with what the API reports.
+	Raw int
+
+	layout *layout
+	ratio  float64
+}
+
+// Rewrites reports whether the body has to change.
+func (d *Decision) Rewrites() bool { return d.layout.plan.rewrites() }
+
+// AppendBody appends the body to send, if Rewrites.
+func (d *Decision) AppendBody(dst []byte) []byte {
+	return d.layout.h.Append(dst, &d.layout.draft)
+}
+
+// decider builds the next plan from the one in force.
+type decider struct {
+	Situation
+	h       *History
+	log     *Log
+	current *Plan
+	// next is a working copy. Its slices may be shared with current, so they are replaced, never written.
+	next    Plan
+	laid    *layout // of next; nil when stale
+	reason  Reason  // empty while next equals current
+	intents []int
+	folds   int // the highest fold number
+	fit     Fit
+}
+
+// Decide says what to send for h, and which records to store first.
+func Decide(h *History, log *Log, s Situation) *Decision {
+	s.Ratio = cmp.Or(s.Ratio, 1)
+	d := &decider{Situation: s, h: h, log: log, current: log.Plan(h), folds: log.folds}
+	d.next = *d.current
+	result := &Decision{ratio: s.Ratio}
+	d.mendThinking()
+	if !s.Frozen {
+		if !s.Side {
+			result.Records = d.finishIntents()
+			d.applyIntents()
+			d.cutByMode()
+		}
+		d.fitWindow()
+	}
+	if tip := d.current.edit; tip > 0 && log.edit(tip).Depth == h.depth() {
+		result.Untried = tip
+	}
+	if d.reason != "" && !s.Side && !s.Frozen {
+		result.Records = append(result.Records, Record{Edit: h.editTo(d.current, &d.next, d.reason, d.intents)})
+		result.Untried = log.Len() + len(result.Records)
+	}
+	result.layout = d.layout()
+	result.layout.mark()
+	result.Raw = result.layout.sizes().Total()
+	result.Report = d.report()
+	return result
+}
+
+func (d *decider) layout() *layout {
+	if d.laid == nil {
+		d.laid = d.h.lay(&d.next)
+	}
+	return d.laid
+}
+
+// scale turns an estimate into the model's tokens.
+func scale(tokens int, ratio float64) int { return int(float64(tokens)*ratio + 0.5) }
+
+func (d *decider) scale(tokens int) int { return scale(tokens, d.Ratio) }
+
+// size is the next plan's prompt, in the model's tokens.
+func (d *decider) size() int { return d.scale(d.layout().sizes().Total()) }
+
+// changed notes that next has been modified. The first reason names the edit.
+func (d *decider) changed(reason Reason) {
+	d.reason, d.laid = cmp.Or(d.reason, reason), nil
+}
+
+// automatic reports whether the mode makes edits of its own.
+func (d *decider) automatic() bool { return d.Settings.Mode != ModeOff }
+
+// mendThinking strips thinking that is bound to something other than what will be sent.
+func (d *decider) mendThinking() {
+	h := d.h
+	unbound := d.BadSignature && (d.automatic() || d.log.Edited())
+	if d.current.edit == 0 {
+		unbound = unbound || d.log.buried()
+		if h.summary && d.opensEpoch() {
+			d.next.FirstTurn = d.LastTurn.Number + 1
+			d.changed(ReasonEpoch)
+			unbound = unbound || !h.signed && (d.automatic() || d.log.Edited())
+		}
+	}
+	if d.BadSignature {
+		d.next.Held = nil
+	}
+	thinks := slices.ContainsFunc(h.steps[min(d.next.Strip, h.last()):], func(s step) bool { return s.thinking > 0 })
+	switch {
+	case unbound && (thinks || len(d.next.Held) < len(d.current.Held)):
+		d.strip()
+		d.changed(ReasonStrip)
+	case d.current.edit == 0 && d.log.buried():
+		d.changed(ReasonStrip) // an empty edit, so that the thinking made from here on stays
+	default:
+		d.next.Held = d.current.Held
+	}
+}
+
+// opensEpoch reports whether a history that begins with a summary is new to the thread.
+func (d *decider) opensEpoch() bool {
+	if d.LastTurn.Anchor == 0 {
+		return len(d.log.edits) > 0
+	}
+	_, known := d.h.turnAt(d.LastTurn.Anchor)
+	return !known
+}
+
+// strip drops all thinking that exists so far, for good.
+func (d *decider) strip() {
+	h, p := d.h, &d.next
+	stripped := p.Strip
+	p.Strip = h.last()
+	if !h.Manual {
+		p.Held = nil
+		return
+	}
+	if d.BadSignature { // the model does check the prefix
+		return
+	}
+	// The API may see the running turn begin at its prompt, or at the last gap without results.
+	unanswered := h.last()
+	for unanswered > 0 && h.steps[unanswered].answers {
+		unanswered--
+	}
+	for _, k := range []int{unanswered, h.turns[len(h.turns)-1]} {
+		if k >= stripped && h.steps[k].thinking > 0 && !slices.Contains(p.Held, k) {
+			p.Held = append(slices.Clip(p.Held), k)
+		}
+	}
+}
+
+// rewrote records what follows from changing something that was already sent.
+func (d *decider) rewrote(reason Reason) {
+	p := &d.next
+	d.strip()
+	if d.h.citable {
+		p.Uncite = d.h.last()
+	}
+	p.TailTTL = max(d.h.clientTTL, messages.FiveMinutes)
+	p.PrefixTTL = p.TailTTL
+	p.Since = d.h.last()
+	d.changed(reason)
+}
+
+// finishIntents marks as done the intents whose edit this request extends.
+func (d *decider) finishIntents() []Record {
+	if len(d.log.pending) == 0 {
+		return nil
+	}
+	var done []int
+	for id := d.current.edit; id > 0; id = d.log.edit(id).Parent {
+		if e := d.log.edit(id); e.Depth < d.h.depth() {
+			for _, intent := range e.Intents {
+				if slices.Contains(d.log.pending, intent) {
+					done = append(done, intent)
+				}
+			}
+		}
+	}
+	if done == nil {
+		return nil
+	}
+	return []Record{{Done: done}}
+}
+
+// applyIntents carries out, in order, the pending intents whose turns the history holds.
+func (d *decider) applyIntents() {
+	for _, id := range d.log.pending {
+		if !d.current.intents[id] && d.apply(d.log.records[id-1].Intent) {
+			d.intents = append(d.intents, id)
+			d.changed(ReasonHost)
+		}
+	}
+}
+
+func (d *decider) apply(in *Intent) bool {
+	h, p := d.h, &d.next
+	refs := in.Turns
+	if in.At != nil {
+		refs = append(slices.Clip(refs), *in.At)
+	}
+	starts := make([]int, len(refs))
+	for i, ref := range refs {
+		turn, ok := h.turnAt(ref.Anchor)
+		if !ok {
+			return false
+		}
+		starts[i] = h.turns[turn]
+	}
+	for _, start := range starts[:len(in.Turns)] {
+		d.setPin(start, in.Kind != IntentRelease)
+	}
+	switch {
+	case in.Kind == IntentReset:
+		if p.Cut > 0 {
+			p.Cut, p.LastCut, p.Omit, p.Omission, p.Folds, p.Inserts = 0, 0, 0, nil, nil, nil
+			d.rewrote(ReasonHost)
+		}
+		p.Pins, p.Reset, p.Since = nil, h.last(), h.last()
+	case in.Kind == IntentFold && in.Latest:
+		at := h.last()
+		if h.steps[at].answers || h.prefilled() { // the model has yet to see the last results
+			at--
+		}
+		d.cut(at, ReasonHost)
+	case in.Kind == IntentFold:
+		d.cut(starts[len(starts)-1], ReasonHost)
+	}
+	return true
+}
+
+func (d *decider) setPin(start int, pin bool) {
+	p := &d.next
+	i, pinned := slices.BinarySearch(p.Pins, start)
+	switch {
+	case pinned == pin:
+		return
+	case pin:
+		p.Pins = slices.Insert(slices.Clone(p.Pins), i, start)
+	default:
+		p.Pins = slices.Delete(slices.Clone(p.Pins), i, i+1)
+	}
+	if start < p.Cut {
+		d.describeOmission()
+		d.rewrote(ReasonHost)
+	}
+}

@@ -1,0 +1,175 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pleat-gateway/pleat/internal/digest"
+	"github.com/pleat-gateway/pleat/internal/messages"
+)
+
+const (
+	// A digest may spend evidenceRate bytes for each token folded, within these bounds.
+	evidenceRate = 0.1
+	minEvidence  = 600
+	maxEvidence  = 8000
+	// noticeBudget is the bytes that stay of a background report.
+	noticeBudget = 1200
+	// A call of up to smallCarrier tokens is as good a carrier as any; one over largeCarrier costs too much.
+	smallCarrier = 120
+	largeCarrier = 600
+
+	// introduction opens the first fold. It stands where tools speak, so the model does not take it up as its own style.
+	introduction = "Pleat, the gateway, folds old tool calls into digests like this one. You did make those calls and see " +
+		"their results; keep using tools as usual. Lines after \"> \" are exact quotes. Folded details that a new prompt " +
+		"is about are quoted back with it; for anything else, read the file or run the command again."
+)
+
+// FoldID names a fold to the model and to people. It is short, and identifies its thread.
+func FoldID(thread string, number int) string {
+	return fmt.Sprintf("%s-%d", thread[:min(len(thread), 6)], number)
+}
+
+// exchange is a call with the blocks that it came from.
+type exchange struct {
+	digest.Call
+	step        int
+	use, result *messages.Block // result is nil for a call that has none yet
+	useAt       int             // the message of use
+}
+
+// exchanges decodes the calls of the steps [from,to) for which want, if given, is true.
+func (h *History) exchanges(from, to int, want func(use *messages.Block) bool) (all []exchange) {
+	index := map[uint64]int{}
+	for k := from; k < to; k++ {
+		saidAt, said := 0, (*messages.Block)(nil)
+		h.blocks(h.steps[k].start, h.steps[k+1].start, func(message int, b *messages.Block) {
+			switch b.Kind { //nolint:exhaustive // only calls, their results and the words before them
+			case messages.Words:
+				if message < h.steps[k].end {
+					saidAt, said = message, b
+				}
+			case messages.ToolUse, messages.ServerUse:
+				if want != nil && !want(b) {
+					return
+				}
+				x := exchange{Call: digest.Call{Name: b.Name, Input: h.Input(message, b)}, step: k, use: b, useAt: message}
+				if said != nil {
+					x.Said, said = h.Text(saidAt, said), nil
+				}
+				index[b.Call], all = len(all), append(all, x)
+			case messages.ToolResult, messages.ServerResult:
+				if i, ok := index[b.Call]; ok {
+					all[i].Output, all[i].Failed, all[i].result = h.Text(message, b), b.Has(messages.Failed), b
+				} else if want == nil && h.async[b.Call] && !b.Has(messages.Running) {
+					late := digest.Call{Name: "Background call", Output: h.Text(message, b), Failed: b.Has(messages.Failed)}
+					all = append(all, exchange{Call: late, step: k, result: b})
+				}
+			}
+		})
+	}
+	return all
+}
+
+// foldSteps appends a fold for each turn's share of the steps [from,to).
+func (d *decider) foldSteps(from, to int) {
+	h, p := d.h, &d.next
+	p.Folds = slices.Clip(p.Folds)
+	introduced := slices.ContainsFunc(p.Folds, func(f *Fold) bool { return f.Digest != nil && f.From >= p.Omit })
+	for from < to {
+		end := min(to, h.turnEnd(h.steps[from].turn))
+		d.folds++
+		f := &Fold{Number: d.folds, From: from, To: end}
+		visible := from >= p.Omit && !h.pinned(p, from)
+		d.write(f, visible && !introduced)
+		introduced = introduced || visible && f.Digest != nil
+		p.Folds, from = append(p.Folds, f), end
+	}
+}
+
+// bare takes the evidence out of every fold, and reports whether any had some.
+func (d *decider) bare() bool {
+	p := &d.next
+	if !slices.ContainsFunc(p.Folds, func(f *Fold) bool { return !f.Bare && (f.Digest != nil || f.Notices != nil) }) {
+		return false
+	}
+	p.Folds = slices.Clone(p.Folds)
+	for i, f := range p.Folds {
+		if !f.Bare {
+			p.Folds[i] = &Fold{Number: f.Number, From: f.From, To: f.To, Bare: true}
+			d.write(p.Folds[i], false)
+		}
+	}
+	p.LastCut = 0
+	d.rewrote(ReasonLimit)
+	return true
+}
+
+// write fills in a fold's size and texts.
+func (d *decider) write(f *Fold, introduce bool) {
+	h := d.h
+	for k := f.From; k < f.To; k++ {
+		f.Tokens += h.steps[k].tokens
+	}
+	id := FoldID(d.Thread, f.Number)
+	d.writeNotices(f, id)
+	var calls []digest.Call
+	var carrier *messages.Block
+	for _, x := range h.exchanges(f.From, f.To, nil) {
+		if h.steps[x.step].rigid || x.use != nil && x.use.Has(messages.Spoken) || x.result != nil && x.result.Has(keptResult) {
+			continue
+		}
+		if calls = append(calls, x.Call); d.canCarry(&x) && (carrier == nil || x.use.Tokens <= max(smallCarrier, carrier.Tokens)) {
+			carrier = x.use
+		}
+	}
+	if len(calls) == 0 {
+		return
+	}
+	o := digest.Options{
+		Budget:     min(max(int(evidenceRate*float64(f.Tokens)), minEvidence), maxEvidence),
+		Unfinished: h.steps[f.To-1].calls > 0,
+	}
+	if f.Bare {
+		o.Budget = 0
+	}
+	label := fmt.Sprintf("Pleat fold %s: a digest of %s", id, count(len(calls), "tool call"))
+	if carrier != nil && !f.Bare {
+		f.Carrier, label = carrier.Call, label+", this one included"
+	}
+	if label += "."; introduce {
+		label += " " + introduction
+	}
+	if text := digest.Summarize(calls, o); f.Carrier != 0 {
+		f.Digest = messages.Quote(strings.TrimSpace("[" + label + "]\n" + text))
+	} else {
+		f.Digest = messages.Quote(digest.Fence(label, text))
+	}
+}
+
+// canCarry reports whether a call can stay, with a digest for its result.
+func (d *decider) canCarry(x *exchange) bool {
+	return x.use != nil && x.use.Kind == messages.ToolUse && x.use.Tokens <= largeCarrier && !x.use.Has(messages.Programmatic) &&
+		x.result != nil && x.result.Value.Len() > 0 && !d.h.async[x.use.Call] && !slices.Contains(d.next.Held, x.step)
+}
+
+func (d *decider) writeNotices(f *Fold, id string) {
+	h := d.h
+	budget := noticeBudget
+	if f.Bare {
+		budget /= 3
+	}
+	for k := max(f.From, 1); k < f.To; k++ {
+		h.blocks(h.steps[k].gap, h.steps[k].start, func(message int, b *messages.Block) {
+			if b.Kind != messages.Notice || b.Len() < budget+budget/2 {
+				return
+			}
+			if f.Notices == nil {
+				f.Notices = map[uint64]messages.Text{}
+			}
+			label := fmt.Sprintf("Pleat fold %s: a background task's report, shortened.", id)
+			f.Notices[b.Hash] = messages.Quote(digest.Fence(label, digest.Notice(h.Text(message, b), budget)))
+		})
+	}
+}

@@ -1,0 +1,95 @@
+// Package upstream is the one client of the Anthropic API. It sends requests under a given key,
+// reads the usage out of replies without changing them, and knows the API's errors.
+package upstream
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	// DefaultURL is the API's own address.
+	DefaultURL = "https://api.anthropic.com"
+	// Version is the API version of the requests that Pleat itself makes.
+	Version = "2023-06-01"
+)
+
+// Client sends requests to one base URL. It follows no redirects, since they would carry the key
+// elsewhere. It is safe for concurrent use.
+type Client struct {
+	base      url.URL
+	transport http.RoundTripper
+}
+
+// New returns a client. An empty base means DefaultURL, and a nil transport NewTransport.
+func New(base string, transport http.RoundTripper) (*Client, error) {
+	if base = strings.TrimSpace(base); base == "" {
+		base = DefaultURL
+	}
+	u, err := url.Parse(base)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || u.RawQuery != "" {
+		return nil, fmt.Errorf("the upstream must be an http or https URL without credentials or a query, such as %s", DefaultURL)
+	}
+	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1"), ""
+	if transport == nil {
+		transport = NewTransport()
+	}
+	return &Client{base: *u, transport: transport}, nil
+}
+
+// NewTransport returns a transport for many long streams to one host. It sets no limit on the wait
+// for a reply, which may take an hour.
+func NewTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+		TLSHandshakeTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     90 * time.Second,
+		DisableCompression:  true, // usage is read from the bytes that pass
+		WriteBufferSize:     64 << 10,
+		ReadBufferSize:      16 << 10,
+	}
+}
+
+// Request is one call of the API.
+type Request struct {
+	Method string
+	// Path is decoded and starts with /v1; Query is as on the wire.
+	Path, Query string
+	// Header becomes the request's, and must hold no credentials. Nil means that of a JSON call by Pleat itself.
+	Header http.Header
+	Key    string
+	// Body is sent if Stream is nil. Length is Stream's, or -1 if that is unknown.
+	Body   []byte
+	Stream io.ReadCloser
+	Length int64
+}
+
+// Do sends a request and returns when the reply's headers have arrived.
+func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
+	target := c.base
+	target.Path, target.RawQuery = target.Path+r.Path, r.Query
+	if r.Header == nil {
+		r.Header = http.Header{"Anthropic-Version": {Version}, "Content-Type": {"application/json"}, "User-Agent": {"pleat"}}
+	}
+	r.Header["X-Api-Key"] = []string{r.Key}
+	out := http.Request{Method: r.Method, URL: &target, Header: r.Header}
+	switch {
+	case r.Stream != nil && r.Length != 0:
+		out.Body, out.ContentLength = r.Stream, r.Length
+	case len(r.Body) > 0:
+		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
+		out.Body, out.ContentLength = io.NopCloser(bytes.NewReader(r.Body)), int64(len(r.Body))
+	}
+	return c.transport.RoundTrip(out.WithContext(ctx))
+}

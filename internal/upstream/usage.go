@@ -1,0 +1,139 @@
+package upstream
+
+import (
+	"bytes"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxHeld bounds what a Meter keeps: one line of a stream, or a whole reply that is not streamed.
+const maxHeld = 32 << 20
+
+// Usage counts a call's tokens by the class in which they are billed.
+type Usage struct {
+	// Input is the part of the prompt that was neither read from the cache nor written to it.
+	Input        int `json:"input"`
+	CacheRead    int `json:"cache_read"`
+	CacheWrite5m int `json:"cache_write_5m"`
+	CacheWrite1h int `json:"cache_write_1h"`
+	Output       int `json:"output"`
+}
+
+// Prompt returns the size of the whole prompt.
+func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite5m + u.CacheWrite1h }
+
+// wireUsage is usage as the API reports it. A count that is absent or null has not changed.
+type wireUsage struct {
+	Type     string `json:"type"` // of an iteration
+	Input    *int   `json:"input_tokens"`
+	Read     *int   `json:"cache_read_input_tokens"`
+	Written  *int   `json:"cache_creation_input_tokens"`
+	Output   *int   `json:"output_tokens"`
+	Creation struct {
+		Hour *int `json:"ephemeral_1h_input_tokens"`
+	} `json:"cache_creation"`
+	ServerTools map[string]int `json:"server_tool_use"`
+	Iterations  []wireUsage    `json:"iterations"`
+}
+
+// overwrite applies w, whose counts are cumulative.
+func (u *Usage) overwrite(w *wireUsage) {
+	written := u.CacheWrite5m + u.CacheWrite1h
+	for _, f := range []struct{ to, from *int }{
+		{&u.Input, w.Input}, {&u.CacheRead, w.Read}, {&written, w.Written}, {&u.CacheWrite1h, w.Creation.Hour}, {&u.Output, w.Output},
+	} {
+		if f.from != nil {
+			*f.to = max(*f.from, 0)
+		}
+	}
+	u.CacheWrite1h = min(u.CacheWrite1h, written)
+	u.CacheWrite5m = written - u.CacheWrite1h
+}
+
+// Meter reads the usage out of a reply's bytes as they pass.
+type Meter struct {
+	// Usage is what the reply has reported so far.
+	Usage Usage
+	// Prompt is the size of the prompt as it was sent, without what server tools added; zero while unknown.
+	Prompt int
+
+	stream   bool
+	held     []byte
+	overflow bool
+}
+
+// NewMeter returns a meter for a successful reply with these headers.
+func NewMeter(h http.Header) *Meter {
+	return &Meter{stream: strings.HasPrefix(h.Get("Content-Type"), "text/event-stream")}
+}
+
+// Feed takes in the next bytes of the reply; last says that no more follow.
+func (m *Meter) Feed(p []byte, last bool) {
+	for m.stream {
+		line, rest, complete := bytes.Cut(p, []byte("\n"))
+		if !complete {
+			break
+		}
+		if len(m.held) > 0 {
+			m.hold(line)
+			line = m.held
+		}
+		if data, ok := bytes.CutPrefix(line, []byte("data:")); ok && !m.overflow {
+			m.read(data)
+		}
+		p, m.held, m.overflow = rest, m.held[:0], false
+	}
+	if m.hold(p); last && !m.stream && !m.overflow {
+		m.read(m.held)
+	}
+}
+
+func (m *Meter) hold(p []byte) {
+	if m.overflow = m.overflow || len(m.held)+len(p) > maxHeld; !m.overflow {
+		m.held = append(m.held, p...)
+	}
+}
+
+// read takes in one event, or a whole message.
+func (m *Meter) read(data []byte) {
+	if !bytes.Contains(data, []byte(`"usage"`)) {
+		return
+	}
+	var event struct {
+		Usage   *wireUsage `json:"usage"`
+		Message struct {
+			Usage *wireUsage `json:"usage"`
+		} `json:"message"`
+	}
+	if json.Unmarshal(data, &event, jsontext.AllowInvalidUTF8(true)) != nil {
+		return
+	}
+	w := event.Usage
+	if w == nil {
+		w = event.Message.Usage
+	}
+	if w == nil {
+		return
+	}
+	if m.Usage.overwrite(w); m.Prompt == 0 {
+		m.Prompt = firstPrompt(w)
+	}
+}
+
+// firstPrompt returns the size of the prompt at the model's first call, or zero if w only has a sum over several.
+func firstPrompt(w *wireUsage) int {
+	if len(w.Iterations) > 0 {
+		return firstPrompt(&w.Iterations[0])
+	}
+	for _, requests := range w.ServerTools {
+		if requests > 0 {
+			return 0
+		}
+	}
+	var u Usage
+	u.overwrite(w)
+	return u.Prompt()
+}

@@ -1,0 +1,69 @@
+// Package pleat folds old tool work out of long conversations with the Anthropic Messages API, so
+// that prompts stay small. The gateway is one host of it.
+package pleat
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"github.com/pleat-gateway/pleat/internal/engine"
+	"github.com/pleat-gateway/pleat/internal/forward"
+	"github.com/pleat-gateway/pleat/internal/upstream"
+)
+
+// Config describes an Engine. Only Store is required.
+type Config struct {
+	// Store keeps the threads.
+	Store Store
+	// Upstream is the API's base URL. Empty means https://api.anthropic.com.
+	Upstream string
+	// Transport carries upstream calls. Nil means one that is tuned for many long streams.
+	Transport http.RoundTripper
+	// Logger gets faults, never content or keys. Nil discards them.
+	Logger *slog.Logger
+	// CacheBytes bounds the memory for parsed threads and their edits. Zero means 256 MB.
+	CacheBytes int64
+	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
+	MaxBodyBytes int64
+	// ReplayClock makes fold decisions take the time from a request's Date header, to replay recorded traffic.
+	ReplayClock bool
+}
+
+// Engine folds the threads of one Store. It is safe for concurrent use, and any number of engines
+// may share a store.
+type Engine struct {
+	threads   *engine.Engine
+	forwarder *forward.Forwarder
+}
+
+// New returns an engine.
+func New(c Config) (*Engine, error) {
+	if c.Store == nil {
+		return nil, errors.New("pleat: Config.Store is required")
+	}
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	client, err := upstream.New(c.Upstream, c.Transport)
+	if err != nil {
+		return nil, err
+	}
+	threads := engine.New(c.Store, c.CacheBytes, c.Logger)
+	return &Engine{threads, forward.New(forward.Config{
+		Engine: threads, Client: client, Logger: c.Logger, MaxBodyBytes: c.MaxBodyBytes, ReplayClock: c.ReplayClock,
+	})}, nil
+}
+
+// Forward serves one /v1 request of an authenticated caller: it folds the history, sends it upstream
+// under the caller's key and relays the reply, with a Note in NoteHeader. If the upstream cuts its
+// reply short, Forward panics with http.ErrAbortHandler, which middleware must let through.
+func (e *Engine) Forward(w http.ResponseWriter, r *http.Request, c Caller) {
+	e.forwarder.Forward(w, r, c)
+}
+
+// WriteError answers in the API's error envelope. It tells clients to retry only what may pass by
+// itself, unless the X-Should-Retry header is already set.
+func WriteError(w http.ResponseWriter, status int, message string) {
+	upstream.WriteError(w, status, message)
+}
