@@ -116,6 +116,9 @@ func (s *Simulator) createMessage(call *Call) (*wireMessage, *rejection) {
 	if p.tokens > p.model.Window {
 		return nil, invalid("prompt is too long: %d tokens > %d maximum", p.tokens, p.model.Window)
 	}
+	if output := *p.params.MaxTokens; p.model.ReservesOutput && p.tokens+output > p.model.Window {
+		return nil, invalid("input length and `max_tokens` exceed context limit: %d + %d > %d", p.tokens, output, p.model.Window)
+	}
 	a, err := s.compose(p, s.nextReply(p.Request))
 	if err != nil {
 		return nil, &rejection{status: http.StatusInternalServerError, message: err.Error()}

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -30,16 +31,16 @@ func (s *Simulator) Do(ctx context.Context, endpoint Endpoint, key string, heade
 // and faults show as they do over a connection.
 func (s *Simulator) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx, leave := context.WithCancel(r.Context())
-	reader, writer := io.Pipe()
-	context.AfterFunc(ctx, func() { _ = writer.CloseWithError(ctx.Err()) })
-	w := newPipeWriter(writer)
+	body := &pipe{pieces: make(chan []byte, pipePieces), gone: ctx.Done(), cause: ctx.Err, leave: leave}
+	w := newPipeWriter(body)
 	failed := make(chan error, 1)
 	go func() {
 		call, err := s.serve(w, r.WithContext(ctx))
 		if r.Body != nil {
 			_ = r.Body.Close()
 		}
-		_ = writer.CloseWithError(err)
+		body.end = cmp.Or(err, io.EOF)
+		close(body.pieces)
 		if call.Status == 0 {
 			failed <- err
 		}
@@ -52,7 +53,7 @@ func (s *Simulator) RoundTrip(r *http.Request) (*http.Response, error) {
 		return &http.Response{
 			Status: fmt.Sprintf("%d %s", status, http.StatusText(status)), StatusCode: status,
 			Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-			Header: w.header, Body: responseBody{reader, leave}, ContentLength: -1, Request: r,
+			Header: w.header, Body: body, ContentLength: -1, Request: r,
 		}, nil
 	}
 }
@@ -71,13 +72,51 @@ func newPipeWriter(body io.Writer) *pipeWriter {
 func (w *pipeWriter) Header() http.Header    { return w.header }
 func (w *pipeWriter) WriteHeader(status int) { w.status <- status }
 
-// responseBody tells the handler when the client closes it.
-type responseBody struct {
-	io.Reader
-	leave context.CancelFunc
+// pipePieces is how many writes a handler may be ahead of its client.
+const pipePieces = 256
+
+// pipe carries a response body. Unlike io.Pipe it buffers, as a socket does, so a
+// handler reaches a stall whether or not the client has read all before it.
+type pipe struct {
+	pieces chan []byte
+	end    error // set before pieces is closed
+	unread []byte
+
+	gone  <-chan struct{}
+	cause func() error
+	leave func()
 }
 
-func (b responseBody) Close() error {
-	b.leave()
+func (p *pipe) Write(piece []byte) (int, error) {
+	if err := p.cause(); err != nil {
+		return 0, err
+	}
+	select {
+	case p.pieces <- bytes.Clone(piece):
+		return len(piece), nil
+	case <-p.gone:
+		return 0, p.cause()
+	}
+}
+
+func (p *pipe) Read(buffer []byte) (int, error) {
+	for len(p.unread) == 0 {
+		var open bool
+		select {
+		case p.unread, open = <-p.pieces:
+			if !open {
+				return 0, p.end
+			}
+		case <-p.gone:
+			return 0, p.cause()
+		}
+	}
+	n := copy(buffer, p.unread)
+	p.unread = p.unread[n:]
+	return n, nil
+}
+
+func (p *pipe) Close() error {
+	p.leave()
 	return nil
 }

@@ -20,6 +20,8 @@ type Model struct {
 	Advertised int
 	// MaxOutput is the largest max_tokens.
 	MaxOutput int
+	// ReservesOutput also counts max_tokens against Window, as models before 4.5 do.
+	ReservesOutput bool
 	// MinCache is the shortest prefix, in tokens, that is cached.
 	MinCache int
 	// Binding models check the history before each thinking block, and refuse
