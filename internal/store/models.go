@@ -4,8 +4,34 @@
 
 package store
 
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
 type DataKey struct {
 	Purpose string
 	Salt    []byte
 	Wrapped []byte
+}
+
+type Outline struct {
+	TenantID  uuid.UUID
+	UserID    uuid.UUID
+	UpdatedAt time.Time
+	ThreadID  string
+	Source    string
+	Summary   []byte
+}
+
+type Token struct {
+	ID        uuid.UUID
+	TenantID  uuid.UUID
+	UserID    uuid.UUID
+	Label     string
+	CreatedBy string
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	RevokedAt *time.Time
 }

@@ -1,0 +1,479 @@
+openapi: 3.0.3
+info:
+  title: Pleat admin API
+  version: "1"
+  license: { name: MIT }
+  description: |
+    Manages the users, tokens, upstream keys, settings and threads of the caller's tenant. It
+    returns sizes and tool names, never the content of a conversation or an upstream key.
+
+    Each operation declares who may call it in `x-access`, and the server enforces that value:
+
+    - `admin`: the tenant's admins. A member gets 403.
+    - `self`: an admin, or the user whom the path names. Anyone else gets 404.
+    - `member`: every user. A member reaches only what is their own; anything else is 404.
+
+    Request bodies are JSON of at most 64 KiB, whatever their `Content-Type`. An empty body counts
+    as `{}`, and unknown fields are refused.
+servers:
+  - url: http://127.0.0.1:8787
+security:
+  - bearer: []
+  - apiKey: []
+
+paths:
+  /admin/v1/me:
+    get:
+      operationId: getMe
+      summary: Show who the token belongs to
+      x-access: member
+      responses:
+        "200":
+          description: The caller.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Me" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users:
+    get:
+      operationId: listUsers
+      summary: List users by name
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/UserPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createUser
+      summary: Add a user
+      description: A name that is taken gets 409.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewUser" } } }
+      responses:
+        "201":
+          description: The new user.
+          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users/{name}:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: getUser
+      summary: Show a user
+      x-access: self
+      responses:
+        "200":
+          description: The user.
+          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users/{name}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: listTokens
+      summary: List a user's tokens, newest first
+      x-access: self
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TokenPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createToken
+      summary: Mint a token
+      description: A token that a member mints expires no later than the one they called with.
+      x-access: self
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewToken" } } }
+      responses:
+        "201":
+          description: The token. No later call shows the JWT.
+          content: { application/json: { schema: { $ref: "#/components/schemas/MintedToken" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token
+      x-access: member
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "204": { description: Revoked. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users/{name}/key:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    put:
+      operationId: setUserKey
+      summary: Set a user's own upstream key
+      x-access: self
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewKey" } } }
+      responses:
+        "204": { description: Stored. }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteUserKey
+      summary: Delete a user's own key, which returns them to the team's
+      x-access: self
+      responses:
+        "204": { description: The user has no key of their own. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/key:
+    put:
+      operationId: setTeamKey
+      summary: Set the team's upstream key
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewKey" } } }
+      responses:
+        "204": { description: Stored. }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteTeamKey
+      summary: Delete the team's key
+      x-access: admin
+      responses:
+        "204": { description: The team has no key. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/settings:
+    get:
+      operationId: getSettings
+      summary: Show the tenant's settings
+      x-access: member
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateSettings
+      summary: Change the tenant's settings
+      description: Fields left out keep their value, and `null` restores the default.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads:
+    get:
+      operationId: listThreads
+      summary: List threads
+      x-access: member
+      parameters:
+        - { name: user, in: query, description: Only this user's threads., schema: { type: string } }
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ThreadPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: getThread
+      summary: Show a thread's turns
+      x-access: member
+      responses:
+        "200": { $ref: "#/components/responses/ThreadState" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteThread
+      summary: Delete what the gateway keeps of a thread
+      x-access: member
+      responses:
+        "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/fold:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    post:
+      operationId: foldThread
+      summary: Fold a thread from its next request on
+      description: Holds in every mode. A turn that does not exist, or pins that cannot fit the window, get 422.
+      x-access: member
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/Fold" } } }
+      responses:
+        "200": { $ref: "#/components/responses/ThreadState" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/pins/{turn}:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+      - { name: turn, in: path, required: true, schema: { type: integer, minimum: 0 } }
+    put:
+      operationId: pinTurn
+      summary: Send a turn whole, even if it was folded
+      description: A turn that does not exist, or pins that cannot fit the window, get 422.
+      x-access: member
+      responses:
+        "200": { $ref: "#/components/responses/ThreadState" }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: releaseTurn
+      summary: Release a pinned turn
+      x-access: member
+      responses:
+        "200": { $ref: "#/components/responses/ThreadState" }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/reset:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    post:
+      operationId: resetThread
+      summary: Undo all folds and pins, as far as the window allows
+      x-access: member
+      responses:
+        "200": { $ref: "#/components/responses/ThreadState" }
+        default: { $ref: "#/components/responses/Failure" }
+
+components:
+  securitySchemes:
+    bearer: { type: http, scheme: bearer, bearerFormat: JWT }
+    apiKey: { type: apiKey, in: header, name: x-api-key }
+
+  parameters:
+    UserName: { name: name, in: path, required: true, schema: { type: string } }
+    ThreadID:
+      { name: id, in: path, required: true, description: The `thread` of a request's note., schema: { type: string } }
+    Cursor: { name: cursor, in: query, description: The `next_cursor` of the page before., schema: { type: string } }
+    Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+
+  responses:
+    Failure:
+      description: An error, in the envelope of the Messages API.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
+    ThreadState:
+      description: The thread as of its last request, and what waits for the next one.
+      content: { application/json: { schema: { $ref: "#/components/schemas/ThreadDetail" } } }
+
+  schemas:
+    Error:
+      type: object
+      required: [type, error]
+      properties:
+        type: { type: string, example: error }
+        error:
+          type: object
+          required: [type, message]
+          properties:
+            type: { type: string, example: invalid_request_error }
+            message: { type: string, description: Starts with the field at fault if there is one. }
+
+    Role:
+      type: string
+      enum: [admin, member]
+    KeySource:
+      type: string
+      description: Which upstream key the user's requests go under.
+      enum: [own, team, none]
+    NewUser:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name:
+          type: string
+          description: Up to 128 letters, digits and `. _ - + @`, starting with a letter or digit. Stored in lower case.
+        role:
+          allOf: [{ $ref: "#/components/schemas/Role" }]
+          default: member
+    User:
+      type: object
+      required: [id, name, role, key, created_at]
+      properties:
+        id: { type: string, format: uuid }
+        name: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        key: { $ref: "#/components/schemas/KeySource" }
+        created_at: { type: string, format: date-time }
+    UserPage:
+      type: object
+      required: [users]
+      properties:
+        users: { type: array, items: { $ref: "#/components/schemas/User" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    NextCursor:
+      type: string
+      description: Absent on the last page.
+      x-go-type-skip-optional-pointer: true
+    Me:
+      type: object
+      required: [tenant, name, role, key, token_id, token_expires_at]
+      properties:
+        tenant: { type: string }
+        name: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        key: { $ref: "#/components/schemas/KeySource" }
+        token_id: { type: string, format: uuid }
+        token_expires_at: { type: string, format: date-time }
+
+    NewToken:
+      type: object
+      additionalProperties: false
+      properties:
+        label: { type: string, maxLength: 128, description: What the token is for., x-go-type-skip-optional-pointer: true }
+        expires_in:
+          { type: integer, format: int64, minimum: 1, maximum: 31536000, default: 7776000, description: Lifetime in seconds. }
+    Token:
+      type: object
+      required: [id, label, created_by, created_at, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        label: { type: string }
+        created_by: { type: string, description: The user who minted it; empty if the gateway did at start-up. }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        revoked_at: { type: string, format: date-time }
+    MintedToken:
+      type: object
+      required: [id, token, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        token: { type: string, description: The JWT. }
+        expires_at: { type: string, format: date-time }
+    TokenPage:
+      type: object
+      required: [tokens]
+      properties:
+        tokens: { type: array, items: { $ref: "#/components/schemas/Token" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+
+    NewKey:
+      type: object
+      additionalProperties: false
+      required: [api_key]
+      properties:
+        api_key: { type: string, description: An Anthropic API key. }
+
+    Mode:
+      type: string
+      enum: [rolling, compact, "off"]
+    Settings:
+      type: object
+      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, overridden]
+      properties:
+        mode: { $ref: "#/components/schemas/Mode" }
+        keep: { type: integer, description: Finished turns that `rolling` keeps whole. }
+        budget: { type: integer, description: Tokens of older turns that `rolling` lets gather before it folds them. }
+        turn_cap: { type: integer, description: Tokens above which `rolling` folds a finished turn despite `keep`. }
+        compact_at: { type: number, format: double, description: Share of the context window at which every folding mode cuts. }
+        client_compact_at: { type: integer, description: Prompt size at which Claude Code compacts by itself. }
+        keep_turns: { type: integer, description: Cap on folded turns; 0 means none. }
+        mid_turn: { type: boolean, description: Allow cuts inside a running turn before the limit forces one. }
+        overridden:
+          type: array
+          items: { type: string }
+          description: The settings that an admin chose. The others follow the gateway's defaults.
+    SettingsChange:
+      type: object
+      additionalProperties: false
+      properties:
+        mode: { type: string, nullable: true }
+        keep: { type: integer, nullable: true, minimum: 0 }
+        budget: { type: integer, nullable: true, minimum: 0 }
+        turn_cap: { type: integer, nullable: true, minimum: 1 }
+        compact_at: { type: number, format: double, nullable: true, minimum: 0, exclusiveMinimum: true, maximum: 1 }
+        client_compact_at: { type: integer, nullable: true, minimum: 1 }
+        keep_turns: { type: integer, nullable: true, minimum: 0 }
+        mid_turn: { type: boolean, nullable: true }
+        overridden:
+          type: array
+          items: { type: string }
+          description: Ignored, so that the reply of a GET can be edited and sent back.
+
+    Thread:
+      type: object
+      required: [id, user, source, created_at, updated_at, model, turn_count, cut_turn, pinned, original, estimate, window]
+      properties:
+        id: { type: string }
+        user: { type: string }
+        source: { type: string, description: The id under which the client knows the conversation; may be empty. }
+        created_at: { type: string, format: date-time }
+        updated_at: { type: string, format: date-time }
+        model: { type: string }
+        turn_count: { type: integer }
+        cut_turn: { type: integer, description: Turns before this one are folded unless pinned. }
+        pinned: { type: array, items: { type: integer } }
+        original: { type: integer, description: Estimated tokens of the client's last request. }
+        estimate: { type: integer, description: Estimated tokens of that request as sent upstream. }
+        window: { type: integer, description: The model's context window; 0 if unknown. }
+    ThreadPage:
+      type: object
+      required: [threads]
+      properties:
+        threads: { type: array, items: { $ref: "#/components/schemas/Thread" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    ThreadDetail:
+      allOf:
+        - $ref: "#/components/schemas/Thread"
+        - type: object
+          required: [turns, pending]
+          properties:
+            turns: { type: array, items: { $ref: "#/components/schemas/Turn" } }
+            pending: { type: array, items: { $ref: "#/components/schemas/Pending" } }
+    Turn:
+      type: object
+      required: [turn, at, state, steps, tokens, tools]
+      properties:
+        turn: { type: integer }
+        at: { type: string, format: date-time, description: When the gateway first saw the turn. }
+        state:
+          type: string
+          enum: [compacted, omitted, folded, partly_folded, pinned, whole, live]
+        steps: { type: integer }
+        tokens: { type: integer, description: Estimated size as the client sends it. }
+        tools: { type: array, items: { $ref: "#/components/schemas/ToolCount" } }
+    ToolCount:
+      type: object
+      required: [name, calls]
+      properties:
+        name: { type: string }
+        calls: { type: integer }
+    Pending:
+      type: object
+      description: A change that waits for the thread's next request.
+      required: [kind, turns]
+      properties:
+        kind: { type: string, enum: [fold, pin, release, reset] }
+        at: { $ref: "#/components/schemas/FoldPoint" }
+        turns: { type: array, items: { type: integer }, description: The turns to pin or release. }
+    Fold:
+      type: object
+      additionalProperties: false
+      properties:
+        at: { $ref: "#/components/schemas/FoldPoint" }
+        pin: { type: array, items: { type: integer, minimum: 0 }, description: Turns to keep whole., x-go-type-skip-optional-pointer: true }
+    FoldPoint:
+      description: Everything before this turn is folded. `latest`, the default, is the thread's last turn.
+      x-go-type: TurnOrLatest
+      oneOf:
+        - { type: integer, minimum: 0 }
+        - { type: string, pattern: "^(latest|[0-9]+)$" }

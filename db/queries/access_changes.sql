@@ -1,0 +1,2 @@
+-- name: GetAccessMarker :one
+SELECT marker FROM access_changes;
