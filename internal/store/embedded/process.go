@@ -84,7 +84,7 @@ func (c *cluster) spawn(ctx context.Context, held *os.File, dir, program string,
 	go func() {
 		defer close(p.done)
 		if err := cmd.Wait(); err != nil {
-			p.err = fmt.Errorf("%s failed (%w): %s", program, err, c.logTail())
+			p.err = fmt.Errorf("%s failed (%w): %s", program, err, c.logTail(dir))
 		}
 	}()
 	return p, nil
@@ -105,8 +105,8 @@ func (p *process) stop() error {
 	return p.err
 }
 
-// logTail returns the last lines that Postgres wrote, for an error message.
-func (c *cluster) logTail() string {
+// logTail returns the last lines that Postgres wrote about dir, for an error message.
+func (c *cluster) logTail(dir string) string {
 	const maxLines = 8
 	text, err := os.ReadFile(c.folder.log())
 	if err != nil {
@@ -114,5 +114,5 @@ func (c *cluster) logTail() string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	tail := strings.Join(lines[max(0, len(lines)-maxLines):], "\n")
-	return strings.ReplaceAll(tail, c.account.pathTo(c.folder.cluster()), c.folder.cluster())
+	return strings.ReplaceAll(tail, c.account.pathTo(dir), dir)
 }
