@@ -33,7 +33,7 @@ type Message struct {
 	Configures bool
 
 	length  int
-	size    int // in memory
+	size    int    // in memory
 	hash    uint64 // of the raw bytes
 	content Span
 	marked  bool

@@ -20,6 +20,9 @@ type step struct {
 	foldable int // the part of tokens that a fold removes
 	thinking int // the part of foldable that is thinking
 	calls    int
+	// remnant is a call that stays in a fold because another block of the step does, which would
+	// otherwise seem to end the turn. It is zero for most steps.
+	remnant uint64
 
 	answers bool // the gap holds tool results
 	typed   bool // the lead holds something that the user typed
@@ -164,7 +167,8 @@ func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
 	k := len(h.steps) - 1
 	s := &h.steps[k]
 	h.addAtom(assistantAtom)
-	narration := 0
+	narration, unknown := 0, false
+	var lastCall uint64
 	for ; i < len(h.Messages) && h.Messages[i].Role == messages.Assistant; i++ {
 		m := h.Messages[i]
 		s.tokens += m.Tokens
@@ -184,7 +188,11 @@ func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
 				if s.spoken = s.spoken || b.Has(messages.Spoken); !s.spoken {
 					s.foldable += b.Tokens + narration
 				}
-				narration = 0
+				if narration = 0; !b.Has(messages.Programmatic) {
+					lastCall = b.Call
+				}
+			case messages.Unknown:
+				unknown = true
 			case messages.ServerUse:
 				open = append(open, b.Call)
 				s.foldable += b.Tokens
@@ -201,7 +209,9 @@ func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
 			h.addAtom(b.Hash)
 		}
 	}
-	s.end = i
+	if s.end = i; unknown || narration > 0 {
+		s.remnant = lastCall
+	}
 	return i, open
 }
 

@@ -136,7 +136,7 @@ func (l *layout) treat(k int, t *treatment) {
 	}
 	switch {
 	case k < p.Omit:
-		if t.fold = nil; k == 0 || k > 0 && h.pinned(p, k-1) {
+		if t.fold = nil; k == 0 || h.pinned(p, k-1) {
 			l.findCopies(k, p.Omit)
 		}
 	case t.fold == nil:
@@ -209,6 +209,9 @@ func (l *layout) keepCalls(k int, t *treatment) {
 			}
 		}
 	}
+	if s.remnant != 0 && len(t.whole)+len(t.shells) == 0 {
+		t.shells = append(t.shells, s.remnant)
+	}
 }
 
 // asides returns what stays of the reminders inside a folded result.
@@ -229,7 +232,10 @@ func (l *layout) gap(k int, before, this *treatment) {
 	if k == 0 {
 		lead = &treatment{} // the opening always stays
 	}
-	inPlace := before.fate == whole && this.fate == whole && this.fold == nil && len(l.deferred) == 0 && !l.vanishes(k, this)
+	tellsOmission := k == 0 && l.plan.Omission != nil
+	// System messages keep their place unless a user message may yet come between them and the assistant.
+	inPlace := before.fate == whole && this.fate == whole && this.fold == nil && len(l.deferred) == 0 &&
+		!tellsOmission && !l.vanishes(k, this)
 	inserted := false
 	for i := s.gap; i < s.start; i++ {
 		m := h.Messages[i]
@@ -261,7 +267,7 @@ func (l *layout) gap(k int, before, this *treatment) {
 	if !inserted {
 		l.insert(k, messages.Own)
 	}
-	if k == 0 && l.plan.Omission != nil {
+	if tellsOmission {
 		l.add(k, messages.Own, messages.Part{Text: l.plan.Omission})
 	}
 	if f := this.fold; f != nil && k == f.From && f.Carrier == 0 && f.Digest != nil {
