@@ -34,7 +34,7 @@ var taskNumber = regexp.MustCompile(`#(\w+)`)
 // Apply takes in one successful call of a task tool, given its JSON input and its output.
 func (t *Tasks) Apply(name string, input []byte, output string) {
 	var in struct {
-		Task  task   `json:",inline"`
+		Task  task   `json:",embed"`
 		Todos []task `json:"todos"`
 		Plan  []task `json:"plan"`
 	}
