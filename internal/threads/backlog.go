@@ -10,7 +10,7 @@ const (
 	// maxBacklogBytes bounds the drafts that wait for the database.
 	maxBacklogBytes = 32 << 20
 	// maxSightings need only cover the threads that are between a Touch and its SaveOutline.
-	maxSightings = 1 << 15
+	maxSightings = 1 << 14
 )
 
 // backlog holds the outlines that this replica has not written yet. It is safe for concurrent use.
@@ -35,6 +35,7 @@ type backlog struct {
 type sighting struct {
 	tick       int64
 	lastAnchor uint64
+	stored     storedTail
 }
 
 // pendingTurn is the last turn of a draft.
@@ -63,12 +64,12 @@ func (b *backlog) put(drafts map[key]*draft, k key, d *draft) {
 }
 
 // observe records what the database said of a thread, and drops the drafts that this makes void.
-func (b *backlog) observe(k key, tick, outlineTick int64, lastAnchor uint64) {
+func (b *backlog) observe(k key, tick, outlineTick int64, lastAnchor uint64, stored storedTail) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	// Answers to concurrent calls arrive in any order.
 	if seen, _ := b.sightings.Get(k); tick >= seen.tick {
-		b.sightings.Add(k, sighting{tick, lastAnchor})
+		b.sightings.Add(k, sighting{tick, lastAnchor, stored})
 	}
 	for _, drafts := range [...]map[key]*draft{b.waiting, b.writing} {
 		if d := drafts[k]; d != nil && d.tick < outlineTick {
@@ -91,7 +92,7 @@ func (b *backlog) add(k key, d *draft) {
 	}
 	b.put(b.waiting, k, merged)
 	if n := len(d.turns); n > 0 && d.turns[n-1].Anchor != seen.lastAnchor {
-		b.sightings.Add(k, sighting{seen.tick, d.turns[n-1].Anchor})
+		b.sightings.Add(k, sighting{seen.tick, d.turns[n-1].Anchor, seen.stored})
 		select {
 		case b.urgent <- struct{}{}:
 		default:
@@ -99,17 +100,18 @@ func (b *backlog) add(k key, d *draft) {
 	}
 }
 
-// lastTurn returns the last turn that is pending for k, if there is one.
-func (b *backlog) lastTurn(k key) (pendingTurn, bool) {
+// known returns the end of k's head as last observed, and the last turn that is pending, if there is one.
+func (b *backlog) known(k key) (stored storedTail, pending pendingTurn, isPending bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	seen, _ := b.sightings.Peek(k)
 	for _, d := range [...]*draft{b.waiting[k], b.writing[k]} {
 		if d != nil && len(d.turns) > 0 {
 			last := d.turns[len(d.turns)-1]
-			return pendingTurn{d.tick, last.Number, last.Anchor}, true
+			return seen.stored, pendingTurn{d.tick, last.Number, last.Anchor}, true
 		}
 	}
-	return pendingTurn{}, false
+	return seen.stored, pendingTurn{}, false
 }
 
 // pending lists the threads that have a draft and satisfy match.

@@ -57,10 +57,34 @@ const (
 	postgresEpoch = 946_684_800_000_000
 )
 
+func word(packed []byte, i int) int64 { return int64(binary.BigEndian.Uint64(packed[i*8:])) }
+
+// storedTail is a stored head from wordLastTurn on. Decoding it takes a keyed hash and a JSON
+// parse, and most requests find it unchanged, so it is kept with the bytes that it came from.
+type storedTail struct {
+	packed      string
+	lastTurn    int
+	lastAnchor  uint64
+	calibration map[string]engine.Calibration
+}
+
+func (s *Store) decodeTail(k key, packed []byte, previous storedTail) (tail storedTail, err error) {
+	if string(packed[wordLastTurn*8:]) == previous.packed {
+		return previous, nil
+	}
+	tail.packed = string(packed[wordLastTurn*8:])
+	if masked := word(packed, wordLastAnchor); masked != 0 {
+		tail.lastTurn = int(word(packed, wordLastTurn))
+		tail.lastAnchor = s.turnMask(k, tail.lastTurn).reveal(masked)
+	}
+	tail.calibration, err = decodeCalibration(packed[headWords*8:])
+	return tail, err
+}
+
 // readHead decodes the result of query and lays this replica's pending outline over it.
 func (s *Store) readHead(k key, query func() ([]byte, error)) (engine.Head, error) {
 	// Before the query, or a draft written in between would be in neither place.
-	pending, isPending := s.backlog.lastTurn(k)
+	tail, pending, isPending := s.backlog.known(k)
 	packed, err := query()
 	if err != nil {
 		return engine.Head{}, err
@@ -68,19 +92,19 @@ func (s *Store) readHead(k key, query func() ([]byte, error)) (engine.Head, erro
 	if len(packed) < headWords*8 {
 		return engine.Head{}, engine.ErrNotFound
 	}
-	word := func(i int) int64 { return int64(binary.BigEndian.Uint64(packed[i*8:])) }
-
-	head := engine.Head{Version: engine.Version(word(wordVersion)), Seen: time.UnixMicro(word(wordSeen) + postgresEpoch).UTC()}
-	if head.Calibration, err = decodeCalibration(packed[headWords*8:]); err != nil {
+	if tail, err = s.decodeTail(k, packed, tail); err != nil {
 		return engine.Head{}, err
 	}
-	if isPending && pending.tick >= word(wordOutlineTick) {
-		head.LastTurn, head.LastAnchor = pending.number, pending.anchor
-	} else if word(wordLastAnchor) != 0 {
-		head.LastTurn = int(word(wordLastTurn))
-		head.LastAnchor = s.turnMask(k, head.LastTurn).reveal(word(wordLastAnchor))
+	head := engine.Head{
+		Version:     engine.Version(word(packed, wordVersion)),
+		Seen:        time.UnixMicro(word(packed, wordSeen) + postgresEpoch).UTC(),
+		Calibration: tail.calibration, LastTurn: tail.lastTurn, LastAnchor: tail.lastAnchor,
 	}
-	s.backlog.observe(k, word(wordTick), word(wordOutlineTick), head.LastAnchor)
+	outlineTick := word(packed, wordOutlineTick)
+	if isPending && pending.tick >= outlineTick {
+		head.LastTurn, head.LastAnchor = pending.number, pending.anchor
+	}
+	s.backlog.observe(k, word(packed, wordTick), outlineTick, head.LastAnchor, tail)
 	return head, nil
 }
 

@@ -66,7 +66,7 @@ func newStore(pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger)
 		logger = slog.Default()
 	}
 	return &Store{
-		pool: pool, queries: store.New(pool), keyring: keyring, logger: logger,
+		pool: pool, queries: store.New(plainUUIDs{pool}), keyring: keyring, logger: logger,
 		touchDeadline: sharedDeadline{timeout: touchTimeout},
 		callTimeout:   callTimeout,
 		backlog:       newBacklog(maxBacklogBytes),

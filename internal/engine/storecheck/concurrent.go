@@ -131,7 +131,7 @@ func concurrentTouches(f *fixture) {
 		return nil
 	})
 	// Each time is handed on exactly once.
-	assert.ElementsMatch(f, append(given, at(0)), append(returned, f.head(ref).Seen))
+	assert.ElementsMatch(f, slices.Concat(given, []time.Time{at(0)}), slices.Concat(returned, []time.Time{f.head(ref).Seen}))
 }
 
 func concurrentCalibrations(f *fixture) {

@@ -4,7 +4,25 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pleat-gateway/pleat/internal/store"
 )
+
+// plainUUIDs hands the UUIDs of single-row queries to pgx as arrays. pgx encodes a uuid.UUID by
+// way of its text and a failed first attempt, which is a fifth of what Touch would cost this process.
+type plainUUIDs struct{ store.DBTX }
+
+func (db plainUUIDs) QueryRow(ctx context.Context, sql string, args ...any) pgx.Row {
+	for i, arg := range args {
+		if id, ok := arg.(uuid.UUID); ok {
+			args[i] = [16]byte(id)
+		}
+	}
+	return db.DBTX.QueryRow(ctx, sql, args...)
+}
 
 // sharedDeadline gives calls that start close together one context, which ends between seven
 // eighths of timeout and timeout later. A timer for each call would wake the runtime's poller
