@@ -14,8 +14,12 @@ import (
 	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
-// maxRefusal bounds how much of a 400's body is read in order to understand it.
-const maxRefusal = 64 << 10
+const (
+	// maxPeek bounds how much of a reply is read before it is relayed.
+	maxPeek = 64 << 10
+	// secondWait multiplies CountStall for the second try, since the first may have been slow rather than stalled.
+	secondWait = 6
+)
 
 var errStalled = errors.New("count_tokens stalled")
 
@@ -101,8 +105,7 @@ func (x *exchange) refusePrepare(err error) {
 
 // mend reads a 400 and reports whether the call has another body to try. It leaves the reply's body whole.
 func mend(ctx context.Context, call *engine.Call, reply *http.Response) bool {
-	head, _ := io.ReadAll(io.LimitReader(reply.Body, maxRefusal)) // a failure shows again when the rest is read
-	reply.Body = readCloser{io.MultiReader(bytes.NewReader(head), reply.Body), reply.Body.Close}
+	head, _ := peek(reply) // a failure shows again when the rest is read
 	refusal := upstream.ReadRefusal(head)
 	if tokens, limit, ok := refusal.TooLong(); ok {
 		return call.TooLong(ctx, tokens, limit)
@@ -111,6 +114,13 @@ func mend(ctx context.Context, call *engine.Call, reply *http.Response) bool {
 		return call.BadSignature(ctx)
 	}
 	return call.Refused()
+}
+
+// peek returns the start of a reply's body, and leaves the body whole.
+func peek(reply *http.Response) ([]byte, error) {
+	head, err := io.ReadAll(io.LimitReader(reply.Body, maxPeek))
+	reply.Body = readCloser{io.MultiReader(bytes.NewReader(head), reply.Body), reply.Body.Close}
+	return head, err
 }
 
 type readCloser struct {
@@ -133,10 +143,25 @@ func (x *exchange) send(ctx context.Context, call *engine.Call, body *requestBod
 	if x.r.URL.Path != countPath {
 		return x.Client.Do(ctx, request)
 	}
+	return x.count(ctx, request)
+}
+
+// count calls count_tokens, and returns errStalled unless the reply, body included, comes in time.
+func (x *exchange) count(ctx context.Context, request upstream.Request) (*http.Response, error) {
+	wait := x.CountStall
+	if slices.Contains(x.note.Retried, engine.RetryStalled) {
+		wait *= secondWait
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
-	stall := time.AfterFunc(x.CountStall, func() { cancel(errStalled) })
+	stall := time.AfterFunc(wait, func() { cancel(errStalled) })
+	defer stall.Stop()
 	reply, err := x.Client.Do(ctx, request)
-	if stall.Stop(); err != nil {
+	if err == nil {
+		if _, err = peek(reply); err != nil {
+			_ = reply.Body.Close() // it has failed already
+		}
+	}
+	if err != nil {
 		cancel(err)
 		return nil, context.Cause(ctx)
 	}

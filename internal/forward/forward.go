@@ -37,7 +37,8 @@ type Config struct {
 	Logger *slog.Logger
 	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
 	MaxBodyBytes int64
-	// CountStall is how long count_tokens may go unanswered before it is sent again. Zero means 10 s.
+	// CountStall is how long count_tokens may go unanswered before it is sent again, with six times
+	// as long to answer. Zero means 10 s.
 	CountStall time.Duration
 	// ReplayClock makes fold decisions take the time from a request's Date header.
 	ReplayClock bool

@@ -16,9 +16,11 @@ func (x *exchange) relay(reply *http.Response, watch func(p []byte, last bool)) 
 	buffer := x.buffers.get(0)
 	defer buffer.release()
 	chunk, control := buffer.bytes[:cap(buffer.bytes)], http.NewResponseController(x.w)
-	for started := false; ; {
+	for started, read := false, int64(0); ; {
 		n, err := reply.Body.Read(chunk)
-		last := errors.Is(err, io.EOF)
+		// HTTP/2 reports the end in a read of its own, by when a client that knows the length has gone on.
+		read += int64(n)
+		last := errors.Is(err, io.EOF) || read == reply.ContentLength
 		if !started && n == 0 && err != nil && !last {
 			x.unreachable(err)
 			return

@@ -9,8 +9,12 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// maxHeld bounds what a Meter keeps: one line of a stream, or a whole reply that is not streamed.
-const maxHeld = 32 << 20
+const (
+	// maxHeld bounds what a Meter keeps: one line of a stream, or a whole reply that is not streamed.
+	maxHeld = 32 << 20
+	// maxCount is far above any real count, and keeps sums from overflowing.
+	maxCount = 1 << 29
+)
 
 // Usage counts a call's tokens by the class in which they are billed.
 type Usage struct {
@@ -27,16 +31,15 @@ func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite5m + u.
 
 // wireUsage is usage as the API reports it. A count that is absent or null has not changed.
 type wireUsage struct {
-	Type     string `json:"type"` // of an iteration
-	Input    *int   `json:"input_tokens"`
-	Read     *int   `json:"cache_read_input_tokens"`
-	Written  *int   `json:"cache_creation_input_tokens"`
-	Output   *int   `json:"output_tokens"`
+	Input    *int `json:"input_tokens"`
+	Read     *int `json:"cache_read_input_tokens"`
+	Written  *int `json:"cache_creation_input_tokens"`
+	Output   *int `json:"output_tokens"`
 	Creation struct {
 		Hour *int `json:"ephemeral_1h_input_tokens"`
 	} `json:"cache_creation"`
-	ServerTools map[string]int `json:"server_tool_use"`
-	Iterations  []wireUsage    `json:"iterations"`
+	ServerTools map[string]jsontext.Value `json:"server_tool_use"`
+	Iterations  []wireUsage               `json:"iterations"`
 }
 
 // overwrite applies w, whose counts are cumulative.
@@ -46,7 +49,7 @@ func (u *Usage) overwrite(w *wireUsage) {
 		{&u.Input, w.Input}, {&u.CacheRead, w.Read}, {&written, w.Written}, {&u.CacheWrite1h, w.Creation.Hour}, {&u.Output, w.Output},
 	} {
 		if f.from != nil {
-			*f.to = max(*f.from, 0)
+			*f.to = min(max(*f.from, 0), maxCount)
 		}
 	}
 	u.CacheWrite1h = min(u.CacheWrite1h, written)
@@ -108,7 +111,7 @@ func (m *Meter) read(data []byte) {
 			Usage *wireUsage `json:"usage"`
 		} `json:"message"`
 	}
-	if json.Unmarshal(data, &event, jsontext.AllowInvalidUTF8(true)) != nil {
+	if json.Unmarshal(data, &event, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
 		return
 	}
 	w := event.Usage
@@ -129,7 +132,7 @@ func firstPrompt(w *wireUsage) int {
 		return firstPrompt(&w.Iterations[0])
 	}
 	for _, requests := range w.ServerTools {
-		if requests > 0 {
+		if requests.Kind() == '0' && string(requests) != "0" {
 			return 0
 		}
 	}
