@@ -143,14 +143,14 @@ type Error struct {
 
 // Fold defines model for Fold.
 type Fold struct {
-	// At Everything before this turn is folded. `latest`, the default, is the thread's last turn.
+	// At Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
 	At *FoldPoint `json:"at,omitempty"`
 
 	// Pin Turns to keep whole.
 	Pin []int `json:"pin,omitempty"`
 }
 
-// FoldPoint Everything before this turn is folded. `latest`, the default, is the thread's last turn.
+// FoldPoint Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
 type FoldPoint = TurnOrLatest
 
 // KeySource Which upstream key the user's requests go under.
@@ -206,7 +206,7 @@ type NextCursor = string
 
 // Pending A change that waits for the thread's next request.
 type Pending struct {
-	// At Everything before this turn is folded. `latest`, the default, is the thread's last turn.
+	// At Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
 	At   *FoldPoint  `json:"at,omitempty"`
 	Kind PendingKind `json:"kind"`
 

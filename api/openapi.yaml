@@ -472,7 +472,7 @@ components:
         at: { $ref: "#/components/schemas/FoldPoint" }
         pin: { type: array, items: { type: integer, minimum: 0 }, description: Turns to keep whole., x-go-type-skip-optional-pointer: true }
     FoldPoint:
-      description: Everything before this turn is folded. `latest`, the default, is the thread's last turn.
+      description: Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
       x-go-type: TurnOrLatest
       oneOf:
         - { type: integer, minimum: 0 }

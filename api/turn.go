@@ -10,7 +10,7 @@ import (
 // TurnOrLatest is a turn's number, or Latest. In JSON it is 3, "3" or "latest".
 type TurnOrLatest int
 
-// Latest stands for a thread's last turn.
+// Latest stands for all that a thread's next request has finished with.
 const Latest TurnOrLatest = -1
 
 const latestName = "latest"

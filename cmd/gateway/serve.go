@@ -1,0 +1,123 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/pleat-gateway/pleat/internal/gateway"
+	"github.com/pleat-gateway/pleat/internal/tenants"
+)
+
+const (
+	defaultListen = "127.0.0.1:8787"
+	// closeTimeout bounds the last writes to the database.
+	closeTimeout = 10 * time.Second
+	// maxMB keeps a size in bytes from overflowing.
+	maxMB = 1 << 20
+)
+
+type serveOptions struct {
+	listen, upstream, dataDir, databaseURL string
+	replayClock                            bool
+	cacheMB, maxBodyMB                     int64
+	shutdownTimeout                        time.Duration
+	log                                    logOptions
+}
+
+func newServe(env environment) *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the gateway",
+		Long: `Run the gateway. The first start creates a tenant and its admin, whose token goes to
+admin.token in the data folder.
+
+Every flag has a variable: --data-dir is GATEWAY_DATA_DIR, and so on. Secrets have no flag.
+Give each in its variable, or name a file in the same variable with _FILE added:
+
+  GATEWAY_UPSTREAM_KEY   the team's Anthropic API key
+  GATEWAY_SECRET         32 characters or more; required with --database-url`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, env) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.listen, "listen", defaultListen, "address to serve on; a port alone means loopback")
+	flags.StringVar(&o.upstream, "upstream", "https://api.anthropic.com", "base URL of the Messages API")
+	flags.StringVar(&o.dataDir, "data-dir", "", "folder for admin.token and the embedded database (default ~/.local/share/pleat)")
+	flags.StringVar(&o.databaseURL, "database-url", "", "URL of an external Postgres (default: an embedded one)")
+	flags.BoolVar(&o.replayClock, "replay-clock", false, "take the time for fold decisions from each request's Date header; for replays only")
+	flags.Int64Var(&o.cacheMB, "cache-mb", 256, "memory for parsed threads, in MiB")
+	flags.Int64Var(&o.maxBodyMB, "max-body-mb", 256, "largest request after decompression, in MiB")
+	flags.DurationVar(&o.shutdownTimeout, "shutdown-timeout", 2*time.Minute, "how long running requests may take to finish at shutdown")
+	o.log.addFlags(flags)
+	return cmd
+}
+
+func (o *serveOptions) run(cmd *cobra.Command, env environment) error {
+	ctx := cmd.Context()
+	config, err := o.config(env, cmd.Flags().Changed("database-url"))
+	if err != nil {
+		return err
+	}
+	if config.Logger, err = o.log.logger(cmd.ErrOrStderr()); err != nil {
+		return err
+	}
+	// First, so that a port in use fails before a database is started.
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listenAddress(o.listen))
+	if err != nil {
+		return fmt.Errorf("%w; choose a free HOST:PORT with --listen, such as %s", err, defaultListen)
+	}
+	g, err := gateway.Open(ctx, config)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	_, _ = io.WriteString(cmd.OutOrStdout(), welcome(g, listener.Addr().String())) // Serving needs no terminal.
+	err = g.Serve(ctx, listener, o.shutdownTimeout)
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	return errors.Join(err, g.Close(ctx))
+}
+
+func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Config, error) {
+	config := gateway.Config{DatabaseURL: tenants.Trim(o.databaseURL)}
+	config.Engine.Upstream, config.Engine.ReplayClock = tenants.Trim(o.upstream), o.replayClock
+	var errs [6]error
+	config.Engine.CacheBytes, errs[0] = mebibytes("--cache-mb", o.cacheMB)
+	config.Engine.MaxBodyBytes, errs[1] = mebibytes("--max-body-mb", o.maxBodyMB)
+	config.DataDir, errs[2] = env.dataDir(o.dataDir)
+	config.Secret, errs[3] = env.secret("GATEWAY_SECRET")
+	config.UpstreamKey, errs[4] = env.secret("GATEWAY_UPSTREAM_KEY")
+	// The URL may hold a password, so it has a _FILE twin too.
+	if !urlFlagGiven {
+		config.DatabaseURL, errs[5] = env.secret("GATEWAY_DATABASE_URL")
+	}
+	return config, errors.Join(errs[:]...)
+}
+
+func mebibytes(flag string, n int64) (int64, error) {
+	if n < 1 || n > maxMB {
+		return 0, fmt.Errorf("%s must be from 1 to %d", flag, maxMB)
+	}
+	return n << 20, nil
+}
+
+// listenAddress reads a bare port as one on loopback. An empty address would mean any port on
+// every interface, so it is the default one.
+func listenAddress(address string) string {
+	address = tenants.Trim(address)
+	if address == "" {
+		return defaultListen
+	}
+	if _, err := strconv.ParseUint(address, 10, 16); err == nil {
+		return net.JoinHostPort("127.0.0.1", address)
+	}
+	return address
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/pleat-gateway/pleat/internal/gateway"
+)
+
+// welcome says how to use a gateway that listens on address. It names the token's file and never
+// the token, since a service's output ends up in logs.
+func welcome(g *gateway.Gateway, address string) string {
+	var notice string
+	if listen, err := netip.ParseAddrPort(address); err == nil && !listen.Addr().IsLoopback() {
+		notice = fmt.Sprintf("\nIt accepts plain HTTP from other machines on %s. Put a TLS proxy in front of it.\n", address)
+		if listen.Addr().IsUnspecified() {
+			address = fmt.Sprintf("127.0.0.1:%d", listen.Port())
+		}
+	}
+	token := "YOUR_PLEAT_TOKEN"
+	if g.AdminTokenFile != "" {
+		token = `"$(cat ` + shellQuote(g.AdminTokenFile) + `)"`
+	}
+	text := fmt.Sprintf(`Pleat is listening on http://%s
+%s
+To use it from Claude Code:
+
+  export ANTHROPIC_BASE_URL=%s
+  export ANTHROPIC_AUTH_TOKEN=%s
+  export CLAUDE_CODE_GATEWAY_HINT_HEADERS=1
+  claude
+`, address, notice, shellQuote("http://"+address), token)
+	if g.AdminTokenFile != "" && !g.AdminHasKey {
+		text += `
+It has no Anthropic API key yet. Restart it with GATEWAY_UPSTREAM_KEY set, or after those exports:
+
+  curl -X PUT "$ANTHROPIC_BASE_URL/admin/v1/key" -H "Authorization: Bearer $ANTHROPIC_AUTH_TOKEN" \
+    -d '{"api_key":"YOUR_API_KEY"}'
+`
+	}
+	return text
+}
+
+// shellQuote returns s as one word of a POSIX shell.
+func shellQuote(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:"
+	if strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

@@ -1,0 +1,185 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gin-gonic/gin"
+	"github.com/google/uuid"
+
+	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/tenants"
+)
+
+const (
+	adminTimeout = 30 * time.Second
+	defaultLimit = 100
+	maxLimit     = 1000
+)
+
+// route is a method and a path as gin writes it.
+type route struct{ method, path string }
+
+// rule is what the contract demands of a request before its handler may see it.
+type rule struct {
+	access api.Access
+	// body is the type of the request body, or nil if the operation has none.
+	body reflect.Type
+}
+
+// rules reads the contract.
+func rules() (map[route]rule, error) {
+	operations, err := api.Operations()
+	if err != nil {
+		return nil, err
+	}
+	table := make(map[route]rule, len(operations))
+	toGin := strings.NewReplacer("{", ":", "}", "")
+	for _, op := range operations {
+		method, ok := reflect.TypeFor[api.StrictServerInterface]().MethodByName(op.ID)
+		if !ok {
+			return nil, fmt.Errorf("operation %s has no generated code; run scripts/generate", op.ID)
+		}
+		r := rule{access: op.Access}
+		if body, ok := method.Type.In(1).FieldByName("Body"); ok {
+			r.body = body.Type.Elem()
+		}
+		table[route{op.Method, toGin.Replace(op.Path)}] = r
+	}
+	return table, nil
+}
+
+func (s *server) routeAdmin(router *gin.Engine) error {
+	table, err := rules()
+	if err != nil {
+		return err
+	}
+	// gin reuses its Context once a request ends, and pgx may hold on to a context for longer.
+	detach := func(next api.StrictHandlerFunc, _ string) api.StrictHandlerFunc {
+		return func(c *gin.Context, request any) (any, error) { return next(c.Copy(), request) }
+	}
+	badRequest := func(c *gin.Context, err error) { s.fail(c, &refusal{http.StatusBadRequest, err.Error()}) }
+	handler := api.NewStrictHandlerWithOptions(s, []api.StrictMiddlewareFunc{detach}, api.StrictGinServerOptions{
+		RequestErrorHandlerFunc: badRequest, HandlerErrorFunc: s.fail, ResponseErrorHandlerFunc: s.fail,
+	})
+	guard := func(c *gin.Context) { s.guard(c, table[route{c.Request.Method, c.FullPath()}]) }
+	api.RegisterHandlersWithOptions(router.Group("", guard), handler, api.GinServerOptions{
+		ErrorHandler: func(c *gin.Context, err error, _ int) { badRequest(c, err) },
+	})
+	return nil
+}
+
+// guard runs before every admin operation: it identifies the caller, applies the rule and checks the body.
+func (s *server) guard(c *gin.Context, r rule) {
+	c.Header("Cache-Control", "no-store")
+	caller, ok := s.authenticate(c)
+	if !ok {
+		c.Abort()
+		return
+	}
+	err := admit(caller, r.access, c.Param("name"))
+	if err == nil {
+		err = cleanParameters(c)
+	}
+	if err == nil {
+		err = cleanBody(c.Writer, c.Request, r.body)
+	}
+	if err != nil {
+		s.fail(c, err)
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithValue(c.Request.Context(), callerKey{}, caller), adminTimeout)
+	defer cancel()
+	c.Request = c.Request.WithContext(ctx)
+	c.Next()
+}
+
+// admit applies an access rule. It refuses everybody if there is none.
+func admit(caller *tenants.Identity, access api.Access, named string) error {
+	admin := caller.Role == tenants.RoleAdmin
+	switch access {
+	case api.AccessMember:
+	case api.AccessSelf:
+		if !admin && tenants.Canonical(named) != caller.Name {
+			return tenants.ErrNoUser
+		}
+	case api.AccessAdmin:
+		if !admin {
+			return &refusal{http.StatusForbidden, "this needs the role admin, and " + caller.Name + " is a member"}
+		}
+	default:
+		return &refusal{http.StatusForbidden, "this operation has no access rule"}
+	}
+	return nil
+}
+
+// cleanParameters trims the path's parameters, and refuses text that Postgres would.
+func cleanParameters(c *gin.Context) error {
+	for i, p := range c.Params {
+		value := tenants.Trim(p.Value)
+		if !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
+			return &refusal{http.StatusBadRequest, p.Key + ": is not printable text"}
+		}
+		c.Params[i].Value = value
+	}
+	return nil
+}
+
+type callerKey struct{}
+
+// callerOf returns the caller whom guard admitted.
+func callerOf(ctx context.Context) *tenants.Identity {
+	caller, _ := ctx.Value(callerKey{}).(*tenants.Identity)
+	return caller
+}
+
+// reach returns the one user whose things the caller may touch, or nil for all of the tenant's.
+func reach(caller *tenants.Identity) *uuid.UUID {
+	if caller.Role == tenants.RoleAdmin {
+		return nil
+	}
+	return new(caller.ID)
+}
+
+// user returns the named user of the caller's tenant, if the caller may know of them.
+func (s *server) user(ctx context.Context, name string) (tenants.User, error) {
+	caller := callerOf(ctx)
+	if err := admit(caller, api.AccessSelf, name); err != nil {
+		return tenants.User{}, err
+	}
+	return s.Tenants.User(ctx, caller.Tenant, name)
+}
+
+func pageQuery(cursor *api.Cursor, limit *api.Limit) (tenants.Query, error) {
+	q := tenants.Query{Cursor: valueOr(cursor, ""), Limit: valueOr(limit, defaultLimit)}
+	if q.Limit < 1 || q.Limit > maxLimit {
+		return q, &pleat.FieldError{Field: "limit", Reason: fmt.Sprintf("must be from 1 to %d", maxLimit)}
+	}
+	return q, nil
+}
+
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}
+
+// each converts a list. Its result is never nil, so an empty list is [] in JSON.
+func each[From, To any](from []From, convert func(From) To) []To {
+	to := make([]To, len(from))
+	for i, v := range from {
+		to[i] = convert(v)
+	}
+	return to
+}
+
+// listOf returns items, or an empty list in place of nil.
+func listOf[T any](items []T) []T { return append([]T{}, items...) }

@@ -1,0 +1,41 @@
+package tenants
+
+import "encoding/base64"
+
+// Query selects one page of a list. An empty Cursor starts at the beginning; Limit is 1 or more.
+type Query struct {
+	Cursor string
+	Limit  int
+}
+
+// Page is part of a list. Next is the cursor of the following page, or empty on the last one.
+type Page[T any] struct {
+	Items []T
+	Next  string
+}
+
+func errCursor() error { return invalid("cursor", "is not a next_cursor of this list") }
+
+// start returns the sort key of the page's first item, which is empty for the first page.
+func (q Query) start() ([]byte, error) {
+	key, err := base64.RawURLEncoding.DecodeString(Trim(q.Cursor))
+	if err != nil {
+		return nil, errCursor()
+	}
+	return key, nil
+}
+
+// rows is how many rows to fetch: one more than the page holds tells where the next one starts.
+func (q Query) rows() int64 { return int64(q.Limit) + 1 }
+
+func paginate[R, T any](q Query, rows []R, convert func(R) T, sortKey func(R) []byte) Page[T] {
+	var page Page[T]
+	if len(rows) > q.Limit {
+		page.Next = base64.RawURLEncoding.EncodeToString(sortKey(rows[q.Limit]))
+		rows = rows[:q.Limit]
+	}
+	for _, row := range rows {
+		page.Items = append(page.Items, convert(row))
+	}
+	return page
+}

@@ -1,0 +1,86 @@
+// Package tenants keeps who may use the gateway and on what terms: tenants, users, tokens,
+// upstream keys and settings. It authenticates requests from memory.
+//
+// Its methods act on the tenant and user they are given. Who may call them is the server's decision.
+package tenants
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+	"unicode"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/secrets"
+	"github.com/pleat-gateway/pleat/internal/store"
+)
+
+// Errors whose text is fit to show to the caller. Bad input is a *pleat.FieldError.
+var (
+	ErrNoUser    = errors.New("no such user")
+	ErrNoToken   = errors.New("no such token")
+	ErrNameTaken = errors.New("name: a user with this name already exists")
+)
+
+// Service is safe for concurrent use. Get one from Open.
+type Service struct {
+	pool    *pgxpool.Pool
+	queries *store.Queries
+	keyring *secrets.Keyring
+	signer  signer
+	logger  *slog.Logger
+	now     func() time.Time
+
+	credentials *lru.Cache[tokenDigest, *credential]
+	changes     changes
+	stop        context.CancelFunc
+	stopped     chan struct{}
+}
+
+// Open returns a Service on a migrated database. Until Close, it watches for changes that other
+// replicas make. ctx bounds the opening only.
+func Open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger) (*Service, error) {
+	return open(ctx, pool, keyring, logger, time.Now)
+}
+
+func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger, now func() time.Time) (*Service, error) {
+	credentials, err := lru.New[tokenDigest, *credential](cachedTokens)
+	if err != nil {
+		return nil, fmt.Errorf("make the token cache: %w", err)
+	}
+	s := &Service{
+		pool: pool, queries: store.New(pool), keyring: keyring, logger: logger, now: now,
+		signer: newSigner(keyring.SigningKey(), now), credentials: credentials, stopped: make(chan struct{}),
+	}
+	if err := s.poll(ctx); err != nil {
+		return nil, err
+	}
+	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
+	go s.watch(ctx)
+	return s, nil
+}
+
+// Close stops watching for changes. It leaves the pool open.
+func (s *Service) Close() {
+	s.stop()
+	<-s.stopped
+}
+
+// Trim removes what comes along when a value is pasted or read from a file: spaces, line ends,
+// a byte order mark and zero-width characters.
+func Trim(s string) string {
+	return strings.TrimFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) })
+}
+
+// Canonical returns a name, role or mode in the form in which it is stored and compared.
+func Canonical(s string) string { return strings.ToLower(Trim(s)) }
+
+func invalid(field, format string, args ...any) error {
+	return &pleat.FieldError{Field: field, Reason: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,125 @@
+package tenants
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/pleat-gateway/pleat/internal/store"
+)
+
+// Lifetimes of tokens.
+const (
+	DefaultLifetime = 90 * 24 * time.Hour
+	MaxLifetime     = 365 * 24 * time.Hour
+)
+
+const maxLabelLength = 128
+
+// Token describes a JWT without holding it.
+type Token struct {
+	ID    uuid.UUID
+	Label string
+	// CreatedBy is the name of the user who minted it, or empty if start-up did.
+	CreatedBy        string
+	Created, Expires time.Time
+	// Revoked is nil unless the token was revoked.
+	Revoked *time.Time
+}
+
+// TokenRequest says what token to mint.
+type TokenRequest struct {
+	For       UserRef
+	Label     string
+	CreatedBy string
+	// Seconds is the lifetime; nil means DefaultLifetime.
+	Seconds *int64
+	// NotAfter, unless zero, is the latest expiry allowed. It shortens the default lifetime,
+	// and a longer one that was asked for is refused.
+	NotAfter time.Time
+}
+
+// Mint returns a new token and its JWT, which is stored nowhere.
+func (s *Service) Mint(ctx context.Context, r TokenRequest) (Token, string, error) {
+	now := s.now().Truncate(time.Second)
+	expires, err := r.expiry(now)
+	if err != nil {
+		return Token{}, "", err
+	}
+	r.Label = Trim(r.Label)
+	if utf8.RuneCountInString(r.Label) > maxLabelLength || strings.ContainsFunc(r.Label, unicode.IsControl) {
+		return Token{}, "", invalid("label", "must be one line of at most %d characters", maxLabelLength)
+	}
+	row, err := createToken(ctx, s.queries, r, now, expires)
+	if err != nil {
+		return Token{}, "", err
+	}
+	signed, err := s.signer.sign(row)
+	return tokenOf(row), signed, err
+}
+
+func (r TokenRequest) expiry(now time.Time) (time.Time, error) {
+	longest := MaxLifetime
+	why := "365 days"
+	if left := r.NotAfter.Sub(now); !r.NotAfter.IsZero() && left < longest {
+		longest, why = left, "the time left on your own token; an admin can mint a longer one"
+	}
+	if r.Seconds == nil {
+		return now.Add(min(DefaultLifetime, longest)), nil
+	}
+	if most := int64(longest / time.Second); *r.Seconds < 1 || *r.Seconds > most {
+		return time.Time{}, invalid("expires_in", "must be from 1 to %d seconds (%s)", most, why)
+	}
+	return now.Add(time.Duration(*r.Seconds) * time.Second), nil
+}
+
+func createToken(ctx context.Context, q *store.Queries, r TokenRequest, now, expires time.Time) (store.Token, error) {
+	id, err := uuid.NewV7()
+	if err != nil {
+		return store.Token{}, fmt.Errorf("make a token id: %w", err)
+	}
+	row, err := q.CreateToken(ctx, store.CreateTokenParams{
+		ID: id, TenantID: r.For.Tenant, UserID: r.For.ID, Label: r.Label, CreatedBy: r.CreatedBy,
+		CreatedAt: now, ExpiresAt: expires,
+	})
+	if err != nil {
+		return store.Token{}, fmt.Errorf("create a token: %w", err)
+	}
+	return row, nil
+}
+
+// Tokens lists a user's tokens, newest first, with the expired and revoked ones.
+func (s *Service) Tokens(ctx context.Context, user UserRef, q Query) (Page[Token], error) {
+	start, err := q.start()
+	from := uuid.Max
+	if err == nil && len(start) > 0 {
+		from, err = uuid.FromBytes(start)
+	}
+	if err != nil {
+		return Page[Token]{}, errCursor()
+	}
+	rows, err := s.queries.ListTokens(ctx, store.ListTokensParams{TenantID: user.Tenant, UserID: user.ID, FromID: from, MaxRows: q.rows()})
+	if err != nil {
+		return Page[Token]{}, fmt.Errorf("list tokens: %w", err)
+	}
+	return paginate(q, rows, tokenOf, func(r store.Token) []byte { return r.ID[:] }), nil
+}
+
+// Revoke ends a token of the tenant for good, or returns ErrNoToken. If owner is not nil, the
+// token must be that user's. Revoking twice is no error.
+func (s *Service) Revoke(ctx context.Context, tenant uuid.UUID, owner *uuid.UUID, id uuid.UUID) error {
+	found, err := s.queries.RevokeToken(ctx, store.RevokeTokenParams{TenantID: tenant, ID: id, UserID: owner})
+	if err == nil && found == 0 {
+		return ErrNoToken
+	}
+	return s.changed("revoke a token", err)
+}
+
+func tokenOf(r store.Token) Token {
+	return Token{ID: r.ID, Label: r.Label, CreatedBy: r.CreatedBy, Created: r.CreatedAt, Expires: r.ExpiresAt, Revoked: r.RevokedAt}
+}
