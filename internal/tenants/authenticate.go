@@ -144,10 +144,7 @@ func (s *Service) identify(ctx context.Context, row store.ResolveTokensRow) *Ide
 	}
 	id.Caller.Owner = pleat.Owner{Tenant: row.TenantID.String(), User: row.UserID.String()}
 
-	settings, err := applyOverrides(row.Settings)
-	if err == nil {
-		err = settings.Validate()
-	}
+	settings, err := validOverrides(row.Settings)
 	if err != nil {
 		s.logger.ErrorContext(ctx, "stored settings are not valid; using the defaults", "tenant", row.TenantName, "error", err)
 		settings.Settings = pleat.DefaultSettings()

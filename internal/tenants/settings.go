@@ -33,18 +33,28 @@ func (s *Service) Settings(ctx context.Context, tenant uuid.UUID) (Settings, err
 // UpdateSettings merges change, a JSON object with fields of pleat.Settings, into the tenant's
 // settings. A null restores the default. If any field is out of range, nothing changes.
 func (s *Service) UpdateSettings(ctx context.Context, tenant uuid.UUID, change json.RawMessage) (Settings, error) {
-	var settings Settings
-	err := pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+	// Checked alone first, because Postgres would refuse some strings without naming the field.
+	settings, err := validOverrides(change)
+	if err != nil {
+		return Settings{}, err
+	}
+	err = pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
 		overrides, err := store.New(tx).MergeTenantSettings(ctx, store.MergeTenantSettingsParams{ID: tenant, Change: change})
 		if err != nil {
 			return err
 		}
-		if settings, err = applyOverrides(overrides); err != nil {
-			return err
-		}
-		return settings.Validate()
+		settings, err = validOverrides(overrides)
+		return err
 	})
 	return settings, s.changed("update settings", err)
+}
+
+func validOverrides(overrides []byte) (Settings, error) {
+	settings, err := applyOverrides(overrides)
+	if err != nil {
+		return Settings{}, err
+	}
+	return settings, settings.Validate()
 }
 
 func applyOverrides(overrides []byte) (Settings, error) {

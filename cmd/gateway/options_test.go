@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/pleat-gateway/pleat/internal/gateway"
+)
+
+type variables map[string]string
+
+func (v variables) get(name string) string { return v[name] }
+
+func TestFlagWinsOverItsVariable(t *testing.T) {
+	t.Parallel()
+	env := environment(variables{"GATEWAY_LISTEN": "1", "GATEWAY_DATA_DIR": " /data\r\n", "GATEWAY_REPLAY_CLOCK": "tRUE"}.get)
+	flags := newServe(env).Flags()
+	require.NoError(t, flags.Parse([]string{"--listen", "2"}))
+	require.NoError(t, env.applyTo(flags))
+	for name, want := range map[string]string{"listen": "2", "data-dir": "/data", "replay-clock": "true"} {
+		assert.Equal(t, want, flags.Lookup(name).Value.String())
+	}
+}
+
+func TestEveryFlagIsDocumented(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/configuration.md")
+	require.NoError(t, err)
+	newServe(variables{}.get).Flags().VisitAll(func(f *pflag.Flag) {
+		assert.Contains(t, string(page), "| `--"+f.Name+"` | `"+variableOf(f.Name)+"` |")
+	})
+}
+
+func TestSecretFromAFile(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "secret")
+	require.NoError(t, os.WriteFile(path, []byte("\ufeffvalue\r\n"), 0o600))
+	value, err := environment(variables{"X_FILE": path}.get).secret("X")
+	require.NoError(t, err)
+	assert.Equal(t, "value", value)
+}
+
+func TestDataDir(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ flag, xdg, want string }{
+		{"", "", "/home/u/.local/share/pleat"},
+		{"", "relative", "/home/u/.local/share/pleat"},
+		{"", "/xdg", "/xdg/pleat"},
+		{"~/pleat", "/xdg", "/home/u/pleat"},
+		{"/srv/pleat/", "", "/srv/pleat"},
+	} {
+		dir, err := environment(variables{"HOME": "/home/u", "XDG_DATA_HOME": c.xdg}.get).dataDir(c.flag)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, dir)
+	}
+}
+
+func TestBadConfigurationIsNamedBeforeAnythingIsCreated(t *testing.T) {
+	t.Parallel()
+	taken, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer taken.Close()
+	for message, env := range map[string]variables{
+		"GATEWAY_REPLAY_CLOCK is not a valid bool": {"GATEWAY_REPLAY_CLOCK": "maybe"},
+		"--cache-mb must be from 1":                {"GATEWAY_CACHE_MB": "0"},
+		"--log-level":                              {"GATEWAY_LOG_LEVEL": "loud"},
+		"--log-format":                             {"GATEWAY_LOG_FORMAT": "xml"},
+		"choose a free HOST:PORT with --listen":    {"GATEWAY_LISTEN": taken.Addr().String()},
+		"are both set":                             {"GATEWAY_SECRET": "a", "GATEWAY_SECRET_FILE": "b"},
+		"GATEWAY_UPSTREAM_KEY_FILE names: no such": {"GATEWAY_UPSTREAM_KEY_FILE": "sk-private"},
+		"names an empty file":                      {"GATEWAY_DATABASE_URL_FILE": os.DevNull},
+		"needs 32 or more":                         {"GATEWAY_SECRET": "sk-private"},
+	} {
+		home := t.TempDir()
+		root := newRoot(func(name string) string {
+			return cmp.Or(env[name], variables{"HOME": home, "GATEWAY_LISTEN": "0", "GATEWAY_UPSTREAM": "http://" + taken.Addr().String()}[name])
+		})
+		root.SetArgs([]string{"serve"})
+		root.SetErr(io.Discard)
+		err := root.ExecuteContext(t.Context())
+		require.ErrorContains(t, err, message)
+		assert.NotContains(t, err.Error(), "sk-private")
+		assert.NoDirExists(t, filepath.Join(home, ".local"))
+	}
+}
+
+func TestWelcome(t *testing.T) {
+	t.Parallel()
+	open := welcome(&gateway.Gateway{AdminTokenFile: "/it's/admin.token"}, "[::]:8000")
+	for _, text := range []string{"ANTHROPIC_BASE_URL=http://127.0.0.1:8000", "TLS proxy", `'/it'\''s/admin.token'`, "no Anthropic API key yet"} {
+		assert.Contains(t, open, text)
+	}
+	local := welcome(&gateway.Gateway{AdminTokenFile: "/admin.token", AdminHasKey: true}, "127.0.0.1:8000")
+	assert.NotContains(t, local, "TLS")
+	assert.NotContains(t, local, "API key")
+}
