@@ -93,7 +93,7 @@ func (d *decider) firstKeptTurn(at int) int {
 	if d.Settings.KeepTurns == 0 || at <= 0 {
 		return 0
 	}
-	return max(0, d.h.steps[at].turn-d.Settings.KeepTurns)
+	return max(0, d.h.steps[at-1].turn+1-d.Settings.KeepTurns)
 }
 
 func (d *decider) exceedsKeepTurns(at int) bool { return d.h.turns[d.firstKeptTurn(at)] > d.next.Omit }

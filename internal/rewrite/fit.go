@@ -57,7 +57,7 @@ func (d *decider) fitWindow() {
 		return
 	}
 	accepted := d.Window == 0 || before <= d.Window
-	if !d.automatic() || accepted && (d.backingOff() || d.h.prefilled()) {
+	if !d.automatic() && len(d.intents) == 0 || accepted && (d.backingOff() || d.h.prefilled()) {
 		d.reportOver(hard)
 		return
 	}
