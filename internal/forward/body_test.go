@@ -2,6 +2,8 @@ package forward_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -141,6 +143,8 @@ func TestAnEarlyReplyMixesNoBodies(t *testing.T) {
 	})
 	o := options{mode: rewrite.ModeRolling, api: func(http.Handler) http.Handler { return early }}
 	overBothProtocols(t, o, func(t *testing.T, r *rig) {
+		reply := r.post("/v1/files", padded(size, "z"), http.Header{"X-Fill": {"z"}})
+		assert.Equal(t, "early, intact: true", string(reply.Body), "a body that is not held")
 		var group sync.WaitGroup
 		for client := range clients {
 			group.Go(func() {
@@ -152,6 +156,30 @@ func TestAnEarlyReplyMixesNoBodies(t *testing.T) {
 			})
 		}
 		group.Wait()
+	})
+}
+
+func TestAnUploadOutlastsTheStartOfItsReply(t *testing.T) {
+	t.Parallel()
+	echo := http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		control := http.NewResponseController(w)
+		_ = control.EnableFullDuplex()
+		_, _ = io.WriteString(w, "got: ")
+		_ = control.Flush()
+		_, _ = io.Copy(w, req.Body)
+	})
+	overBothProtocols(t, options{mode: rewrite.ModeRolling, api: func(http.Handler) http.Handler { return echo }}, func(t *testing.T, r *rig) {
+		body, upload := io.Pipe()
+		ctx := r.deadline()
+		context.AfterFunc(ctx, func() { _ = upload.Close() })
+		reply, err := r.open(ctx, http.MethodPost, "/v1/files", io.MultiReader(strings.NewReader("start, "), body), nil)
+		require.NoError(t, err)
+		defer reply.Body.Close()
+		_, err = io.WriteString(upload, "end")
+		require.NoError(t, errors.Join(err, upload.Close()))
+		got, err := io.ReadAll(reply.Body)
+		require.NoError(t, err)
+		assert.Equal(t, "got: start, end", string(got))
 	})
 }
 

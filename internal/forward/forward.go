@@ -106,6 +106,10 @@ func (x *exchange) request() upstream.Request {
 
 // pass forwards a request that Pleat has no part in, without holding its body.
 func (x *exchange) pass() {
+	// Without this an HTTP/1 server drains and closes the body when the reply begins, and a transport
+	// that has yet to read its end drops the connection (go.dev/issue/15527). Other servers need nothing.
+	_ = http.NewResponseController(x.w).EnableFullDuplex()
+	defer x.r.Body.Close() // the transport may not read it once the handler has returned
 	request := x.request()
 	request.Stream, request.Length = x.r.Body, x.r.ContentLength
 	reply, err := x.Client.Do(x.r.Context(), request)
