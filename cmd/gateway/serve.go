@@ -55,7 +55,7 @@ Give each in its variable, or name a file in the same variable with _FILE added:
 	flags.BoolVar(&o.replayClock, "replay-clock", false, "take the time for fold decisions from each request's Date header; for replays only")
 	flags.Int64Var(&o.cacheMB, "cache-mb", 256, "memory for parsed threads, in MiB")
 	flags.Int64Var(&o.maxBodyMB, "max-body-mb", 256, "largest request after decompression, in MiB")
-	flags.DurationVar(&o.shutdownTimeout, "shutdown-timeout", 2*time.Minute, "how long running requests may take to finish at shutdown")
+	flags.DurationVar(&o.shutdownTimeout, "shutdown-timeout", 90*time.Second, "how long running requests may take to finish at shutdown")
 	o.log.addFlags(flags)
 	return cmd
 }

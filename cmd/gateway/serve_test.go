@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -75,7 +76,7 @@ func (s *site) launch(env ...string) *process {
 	self, err := os.Executable()
 	require.NoError(s.t, err)
 	p := &process{Cmd: exec.CommandContext(ctx, self, "serve", "--listen", "0")}
-	p.Env, p.Stderr = append(env, s.env...), &p.stderr
+	p.Env, p.Stderr = slices.Concat(s.env, env), &p.stderr
 	stdout, err := p.StdoutPipe()
 	require.NoError(s.t, err)
 	require.NoError(s.t, p.Start())

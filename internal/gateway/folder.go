@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/pleat-gateway/pleat/internal/secrets"
 	"github.com/pleat-gateway/pleat/internal/store"
 	"github.com/pleat-gateway/pleat/internal/tenants"
@@ -26,14 +24,25 @@ type dataFolder string
 func (f dataFolder) path(name string) string { return filepath.Join(string(f), name) }
 
 // write makes a file hold one line, for its owner alone. A crash leaves the old file or the new one.
-func (f dataFolder) write(name, line string) error {
-	err := os.MkdirAll(string(f), 0o700)
-	if err == nil {
-		err = renameio.WriteFile(f.path(name), []byte(line+"\n"), 0o600,
-			renameio.WithTempDir(string(f)), renameio.WithStaticPermissions(0o600))
+func (f dataFolder) write(name, line string) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("write %s to the data folder (--data-dir): %w", name, err)
+		}
+	}()
+	if err := os.MkdirAll(string(f), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(string(f), "."+name) // Mode 0600.
+	if err != nil {
+		return err
+	}
+	_, err = draft.WriteString(line + "\n")
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), f.path(name))
 	}
 	if err != nil {
-		return fmt.Errorf("write %s to the data folder (--data-dir): %w", name, err)
+		return errors.Join(err, os.Remove(draft.Name()))
 	}
 	return nil
 }

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -71,9 +73,18 @@ func (s *server) routeAdmin(router *gin.Engine) error {
 	})
 	guard := func(c *gin.Context) { s.guard(c, table[route{c.Request.Method, c.FullPath()}]) }
 	api.RegisterHandlersWithOptions(router.Group("", guard), handler, api.GinServerOptions{
-		ErrorHandler: func(c *gin.Context, err error, _ int) { badRequest(c, err) },
+		ErrorHandler: func(c *gin.Context, err error, _ int) { badRequest(c, parameterError(err)) },
 	})
 	return nil
+}
+
+// parameterError rewords the generated code's error, which names the parameter only in its text.
+func parameterError(err error) error {
+	rest, named := strings.CutPrefix(err.Error(), "Invalid format for parameter ")
+	if name, _, _ := strings.Cut(rest, ":"); named && errors.Is(err, strconv.ErrSyntax) {
+		return &pleat.FieldError{Field: name, Reason: "must be a whole number"}
+	}
+	return errors.New(rest)
 }
 
 // guard runs before every admin operation: it identifies the caller, applies the rule and checks the body.
