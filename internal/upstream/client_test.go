@@ -18,7 +18,7 @@ func TestBaseURLAsPeopleWriteIt(t *testing.T) {
 	t.Parallel()
 	for base, path := range map[string]string{
 		"":                          "/v1/models",
-		" HTTP://api.test/ \r\n":    "/v1/models",
+		" HTTP://api.test/ \r\n":    "/v1/models", //nolint:gocritic // as pasted
 		"http://api.test/v1/":       "/v1/models",
 		"http://api.test/prefix/v1": "/prefix/v1/models",
 	} {
