@@ -23,6 +23,9 @@ func TestClaudeCodeAcrossCutFoldAndPin(t *testing.T) {
 		assert.Empty(t, c.turn().Edit)
 		c.assertWhole(0, 0, 3, 4, 5)
 		assert.True(t, c.Simulator.Last().Sees(projectRule))
+		const callsPerTurn = stepsPerTurn * 3 / 2
+		assert.Len(t, c.Simulator.Last().Request.Blocks("tool_use"), 4*callsPerTurn+2,
+			"each of the two folded turns keeps one call, whatever reminders the client put into its results")
 	})
 }
 
