@@ -150,7 +150,7 @@ func (e *Engine) record(ctx context.Context, ref Ref, r rewrite.Record) (err err
 		if s, err = e.load(ctx, ref, s); err != nil {
 			return err
 		}
-		if r.Retire > s.log.Len() { // the thread has been deleted meanwhile
+		if r.Retire > 0 && !s.log.InForce(r.Retire) { // the thread has been deleted meanwhile
 			return nil
 		}
 		if s, err = e.commit(ctx, ref, s, []rewrite.Record{r}); !errors.Is(err, ErrConflict) {

@@ -16,6 +16,8 @@ const (
 	// prior is the weight, in tokens, of the old ratio. It keeps the API's fixed overhead on a tiny
 	// prompt from being taken for a rate.
 	prior = 300
+	// telling is the size below which a prompt does not overrule what a much larger one showed.
+	telling = 8000
 	// A ratio outside these bounds comes from something other than the tokenizer.
 	minRatio, maxRatio = 0.2, 8
 )
@@ -29,13 +31,17 @@ func (c *Call) Counted(ctx context.Context, tokens int) {
 		return
 	}
 	next := c.calibration()
-	old := cmp.Or(next.Ratio, 1)
+	if raw := c.decision.Raw; raw < telling && raw < next.Size/4 {
+		return
+	}
+	unknown, old := next.Ratio == 0, cmp.Or(next.Ratio, 1)
+	next.Size = c.decision.Raw
 	next.Ratio = min(max((float64(tokens)+prior*old)/float64(c.decision.Raw+prior), minRatio), maxRatio)
 	outgrown := next.Limit > 0 && tokens > next.Limit
 	if outgrown {
 		next.Limit = 0
 	}
-	if outgrown || math.Abs(next.Ratio/old-1) > drift {
+	if outgrown || unknown || math.Abs(next.Ratio/old-1) > drift {
 		c.calibrate(ctx, next)
 	}
 }
@@ -77,7 +83,7 @@ func (c *Call) TooLong(ctx context.Context, tokens, limit int) bool {
 	if c.decision == nil || tokens <= 0 || limit <= 0 {
 		return false
 	}
-	c.calibrate(ctx, Calibration{Ratio: min(max(float64(tokens)/float64(max(c.decision.Raw, 1)), minRatio), maxRatio), Limit: limit})
+	c.calibrate(ctx, Calibration{Ratio: min(max(float64(tokens)/float64(max(c.decision.Raw, 1)), minRatio), maxRatio), Size: c.decision.Raw, Limit: limit})
 	return c.mayRetry(RetryTooLong) && c.redecide(ctx, RetryTooLong, rewrite.Situation{})
 }
 

@@ -42,6 +42,8 @@ type Entry struct {
 type Calibration struct {
 	// Ratio is the tokens that the API reported for each token estimated; zero means unknown.
 	Ratio float64 `json:"ratio,omitzero"`
+	// Size is the estimate of the prompt from which Ratio was learned.
+	Size int `json:"size,omitzero"`
 	// Limit is the maximum that a "prompt is too long" error named; zero means none was seen.
 	Limit int `json:"limit,omitzero"`
 }

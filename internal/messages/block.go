@@ -75,6 +75,10 @@ const (
 	Summary
 	// Echo is text in which the client reports a local command or its output.
 	Echo
+	// Passing is a reminder or a system message that holds for one step only.
+	Passing
+	// Custom is a tool that the client runs.
+	Custom
 )
 
 // TTL is the lifetime of a cache marker.
@@ -184,7 +188,8 @@ func (s *scanner) block(inResult bool) Block {
 			f.inner, f.hasContent = s.resultContent(), true
 			f.content, b.markers = Span{from, s.at}, append(b.markers, f.inner.markers...)
 		case "source":
-			f.source = s.value()
+			b.markers = append(b.markers, s.sourceMarkers()...)
+			f.source = Span{from, s.at}
 		case "signature", "data":
 			f.signature = s.value()
 		case "citations":
@@ -220,10 +225,28 @@ func (s *scanner) trait(key []byte) Trait {
 		return Programmatic
 	case k == "defer_loading" && string(value) == "true":
 		return Unmarkable
+	case k == "input_schema":
+		return Custom
 	case k == "toolset_name":
 		return Sealed
 	}
 	return 0
+}
+
+// sourceMarkers reads a media source. One that is made of blocks may hold cache markers.
+func (s *scanner) sourceMarkers() (markers []Span) {
+	if s.peek() != '{' {
+		s.value()
+		return nil
+	}
+	for key := range s.members() {
+		if string(key) == "content" {
+			markers = append(markers, s.resultContent().markers...)
+		} else {
+			s.value()
+		}
+	}
+	return markers
 }
 
 func (s *scanner) marker() TTL {

@@ -3,6 +3,7 @@ package messages
 import (
 	"bytes"
 	"net/http"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -24,6 +25,8 @@ const (
 	refusalMark = "the user said:"
 	// headLength bounds the search for marks that the client puts near the start of a block.
 	headLength = 600
+	// maxBareMessage bounds a mid-work message that stands in a result without tags.
+	maxBareMessage = 8 << 10
 )
 
 // view reads text as a string without copying it. The result must not outlive the call that made it.
@@ -54,6 +57,8 @@ func voice(raw []byte) (Kind, Trait) {
 		return MidWork, 0
 	case strings.HasPrefix(text, noticeOpen), wrapped && strings.Contains(head, noticeOpen) && strings.HasSuffix(text, reminderClose):
 		return Notice, 0
+	case passing(text):
+		return Reminder, Passing
 	case wrapped && strings.HasSuffix(text, reminderClose) && traits == 0:
 		return Reminder, 0
 	case strings.HasPrefix(text, "[Request interrupted by user") && strings.HasSuffix(text, "]") && len(text) < 60:
@@ -64,6 +69,20 @@ func voice(raw []byte) (Kind, Trait) {
 		traits |= Echo
 	}
 	return Words, traits
+}
+
+// passing reports whether the inside of a JSON string is only a note that the client repeats all
+// the time: the count of tokens left, or the nudge to keep a task list.
+func passing(text string) bool {
+	if len(text) > 2*headLength {
+		return false
+	}
+	text = strings.TrimSuffix(strings.TrimPrefix(text, reminderOpen+`\n`), `\n`+reminderClose)
+	if count, ok := strings.CutPrefix(text, "<total_tokens>"); ok {
+		return strings.TrimLeft(count, "0123456789") == " tokens left</total_tokens>"
+	}
+	return hasAnyPrefix(text, "The task tools haven't been used recently.", "The TodoWrite tool hasn't been used recently.") &&
+		!strings.Contains(text, "<")
 }
 
 // asksUser reports whether a tool's result is the user's own answer: Claude Code's questions
@@ -94,8 +113,10 @@ func splitAsides(text, newline string) (own string, asides []string) {
 		}
 		own, asides = rest[:start], append(asides, rest[start:])
 	}
-	if start := strings.Index(own, midWorkMark); start >= 0 {
-		own, asides = own[:start], append(asides, own[start:])
+	// Without the tags, only a paragraph near the end is taken for a message; a file may quote the words.
+	near := max(0, len(own)-maxBareMessage)
+	if start := strings.Index(own[near:], newline+midWorkMark); start >= 0 {
+		own, asides = own[:near+start], append(asides, own[near+start+len(newline):])
 	}
 	return own, asides
 }
@@ -104,7 +125,9 @@ func splitAsides(text, newline string) (own string, asides []string) {
 func (b *Block) takeAsides(raw []byte) []byte {
 	own, asides := splitAsides(view(raw), `\n`)
 	for i := len(asides) - 1; i >= 0; i-- {
-		b.Asides = append(b.Asides, Aside{Text(`"` + asides[i] + `"`), xxh3.HashString(asides[i]), strings.Contains(asides[i], midWorkMark)})
+		if a := asides[i]; !passing(a) {
+			b.Asides = append(b.Asides, Aside{Text(`"` + a + `"`), xxh3.HashString(a), strings.Contains(a, midWorkMark)})
+		}
 	}
 	if strings.HasPrefix(own, "The user doesn't want to") && strings.Contains(own[:min(len(own), headLength)], refusalMark) {
 		b.Traits |= Spoken
@@ -169,8 +192,8 @@ func (r *Request) IsSide(o Origin) bool {
 		return o.HintsSide()
 	case o.Session == "":
 		return false
-	case len(r.Messages) == 1 && len(r.Tools.Blocks) == 0: // a title, a model probe or a classifier
-		return true
+	case len(r.Messages) == 1 && !slices.ContainsFunc(r.Tools.Blocks, func(b Block) bool { return b.Has(Custom) }):
+		return true // a title, a model probe, a classifier or a web search
 	}
 	for i := len(r.Messages) - 1; i >= 0 && r.Messages[i].Role != Assistant; i-- {
 		for _, b := range r.Messages[i].Blocks {

@@ -225,7 +225,7 @@ func (s *scanner) message(m *Message) {
 	}
 	for i := range m.Blocks { // only a user message speaks in the client's other voices
 		if b := &m.Blocks[i]; b.Kind.IsText() {
-			b.Kind, b.Traits = Words, 0
+			b.Kind, b.Traits = Words, b.Traits&Passing
 		}
 		if m.Fleeting {
 			m.Blocks[i].Traits |= Unmarkable

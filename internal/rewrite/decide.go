@@ -64,14 +64,16 @@ type decider struct {
 	intents []int
 	folds   int // the highest fold number
 	fit     Fit
+
+	calibrated bool
 }
 
 // Decide says what to send for h, and which records to store first.
 func Decide(h *History, log *Log, s Situation) *Decision {
-	s.Ratio = cmp.Or(s.Ratio, 1)
-	d := &decider{Situation: s, h: h, log: log, current: log.Plan(h), folds: log.folds}
+	d := &decider{Situation: s, h: h, log: log, current: log.Plan(h), folds: log.folds, calibrated: s.Ratio > 0}
+	d.Ratio = cmp.Or(s.Ratio, 1)
 	d.next = *d.current
-	result := &Decision{ratio: s.Ratio}
+	result := &Decision{ratio: d.Ratio}
 	d.mendThinking()
 	if !s.Frozen {
 		if !s.Side {
@@ -157,13 +159,9 @@ func (d *decider) opensEpoch() bool {
 // strip drops all thinking that exists so far, for good.
 func (d *decider) strip() {
 	h, p := d.h, &d.next
-	stripped := p.Strip
-	p.Strip = h.last()
-	if !h.Manual {
-		p.Held = nil
-		return
-	}
-	if d.BadSignature { // the model does check the prefix
+	stripped, held := p.Strip, p.Held
+	p.Strip, p.Held = h.last(), nil
+	if !h.Manual || d.BadSignature { // the latter shows that the model does check the prefix
 		return
 	}
 	// The API may see the running turn begin at its prompt, or at the last gap without results.
@@ -171,9 +169,9 @@ func (d *decider) strip() {
 	for unanswered > 0 && h.steps[unanswered].answers {
 		unanswered--
 	}
-	for _, k := range []int{unanswered, h.turns[len(h.turns)-1]} {
-		if k >= stripped && h.steps[k].thinking > 0 && !slices.Contains(p.Held, k) {
-			p.Held = append(slices.Clip(p.Held), k)
+	for _, k := range slices.Compact([]int{unanswered, h.turns[len(h.turns)-1]}) {
+		if h.steps[k].thinking > 0 && (k >= stripped || slices.Contains(held, k)) {
+			p.Held = append(p.Held, k)
 		}
 	}
 }

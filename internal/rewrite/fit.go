@@ -22,6 +22,11 @@ const (
 	digestShare = 0.08
 	// worthwhile is the least share of the limit that a cut must free when the prompt would still be accepted.
 	worthwhile = 0.05
+	// full is the least share of the window at which it is taken not to hold the user's words.
+	full = 0.9
+	// doubt is how far over an estimate must be before it costs the user's words, as long as the API
+	// has not corrected it. Short of that, the API is left to say that the prompt is too long.
+	doubt = 1.5
 	// clientReserve is how far below the window Claude Code compacts.
 	clientReserve = 33_000
 	// clientMargin allows for the error of the estimate, and for what the client adds to its own count.
@@ -31,21 +36,21 @@ const (
 // limits returns the size at which to cut, and the size above which the user's words may go.
 // Either is zero if it is unknown.
 func (d *decider) limits() (soft, hard int) {
-	hard = int(float64(d.Window) * d.Settings.CompactAt)
 	if d.Side {
 		return d.Window, d.Window
 	}
+	soft, hard = int(float64(d.Window)*d.Settings.CompactAt), int(float64(d.Window)*max(d.Settings.CompactAt, full))
 	if !d.ClaudeCode {
-		return hard, hard
+		return soft, hard
 	}
 	client := d.Settings.ClientCompactAt
 	if d.Window > 2*clientReserve {
 		client = min(client, d.Window-clientReserve)
 	}
-	if soft = int(float64(client) * clientMargin); hard > 0 {
-		soft = min(soft, hard)
+	if client = int(float64(client) * clientMargin); soft > 0 {
+		client = min(client, soft)
 	}
-	return soft, hard
+	return client, hard
 }
 
 // fitWindow cuts a prompt that is near its limit. Each remedy costs more than the one before:
@@ -56,9 +61,9 @@ func (d *decider) fitWindow() {
 	if soft == 0 || before <= soft {
 		return
 	}
+	defer d.reportOver(hard)
 	accepted := d.Window == 0 || before <= d.Window
 	if !d.automatic() && len(d.intents) == 0 || accepted && (d.backingOff() || d.h.prefilled()) {
-		d.reportOver(hard)
 		return
 	}
 	// Give the open tool round a few steps to clear, while there is room to wait in.
@@ -66,7 +71,6 @@ func (d *decider) fitWindow() {
 		return
 	}
 	if accepted && !d.couldFree(before, soft, hard) {
-		d.reportOver(hard)
 		return
 	}
 	saved := *d
@@ -80,7 +84,6 @@ func (d *decider) fitWindow() {
 		*d = saved
 		d.laid = nil
 	}
-	d.reportOver(hard)
 }
 
 func (d *decider) reportOver(hard int) {
@@ -94,7 +97,7 @@ func (d *decider) couldFree(size, soft, hard int) bool {
 	if hard > 0 && size > hard {
 		return true
 	}
-	free := 0
+	free := d.evidenceTokens()
 	for k := d.next.Cut; k <= d.h.last(); k++ {
 		if s := &d.h.steps[k]; k < d.h.last()-keptSteps && !d.h.pinned(&d.next, k) {
 			free += s.foldable
@@ -102,12 +105,17 @@ func (d *decider) couldFree(size, soft, hard int) bool {
 			free += s.thinking
 		}
 	}
+	return float64(d.scale(free)) >= worthwhile*float64(soft)
+}
+
+// evidenceTokens is about what taking the evidence out of all folds would free.
+func (d *decider) evidenceTokens() (tokens int) {
 	for _, f := range d.next.Folds {
 		if !f.Bare {
-			free += f.Digest.Tokens()
+			tokens += f.Digest.Tokens()
 		}
 	}
-	return float64(d.scale(free)) >= worthwhile*float64(soft)
+	return tokens
 }
 
 func (d *decider) shrink(soft, hard int) {
@@ -123,10 +131,10 @@ func (d *decider) shrink(soft, hard int) {
 	if d.cut(h.last()-keptSteps, ReasonLimit); d.size() <= share(crowded) {
 		return
 	}
-	if d.bare() {
+	if (d.size() > soft || float64(d.scale(d.evidenceTokens())) >= 2*worthwhile*float64(soft)) && d.bare() {
 		d.fit = FitBare
 	}
-	if hard == 0 || d.size() <= hard {
+	if hard == 0 || d.size() <= hard || !d.calibrated && float64(d.size()) <= doubt*float64(hard) {
 		return
 	}
 	d.fit = FitBare

@@ -232,7 +232,11 @@ func (l *layout) gap(k int, before, this *treatment) {
 	if k == 0 {
 		lead = &treatment{} // the opening always stays
 	}
-	tellsOmission := k == 0 && l.plan.Omission != nil
+	first := 0
+	if h.steps[0].start == 0 { // nothing may come before the API's compaction block
+		first = 1
+	}
+	tellsOmission := k == first && l.plan.Omission != nil
 	// System messages keep their place unless a user message may yet come between them and the assistant.
 	inPlace := before.fate == whole && this.fate == whole && this.fold == nil && len(l.deferred) == 0 &&
 		!tellsOmission && !l.vanishes(k, this)
@@ -270,7 +274,7 @@ func (l *layout) gap(k int, before, this *treatment) {
 	if tellsOmission {
 		l.add(k, messages.Own, messages.Part{Text: l.plan.Omission})
 	}
-	if f := this.fold; f != nil && k == f.From && f.Carrier == 0 && f.Digest != nil {
+	if f := this.fold; f != nil && k == max(f.From, first) && f.Carrier == 0 && f.Digest != nil {
 		l.add(k, messages.Own, messages.Part{Text: f.Digest})
 	}
 	if len(l.parts) > from {
@@ -282,7 +286,7 @@ func (l *layout) gap(k int, before, this *treatment) {
 func (l *layout) binds(message int) bool {
 	m := l.h.Messages[message]
 	return !m.Fleeting && (m.Configures || slices.ContainsFunc(m.Blocks, func(b messages.Block) bool {
-		return !b.Kind.IsText() || !l.repeatsLater(b.Hash, message)
+		return !b.Kind.IsText() || !b.Has(messages.Passing) && !l.repeatsLater(b.Hash, message)
 	}))
 }
 
@@ -329,7 +333,7 @@ func (l *layout) lead(k, message, block int, t *treatment) {
 	part := messages.Part{Block: block}
 	switch {
 	case t.fate == whole, b.Kind == messages.Unknown, b.Kind == messages.Compaction:
-	case t.fate == omitted, b.Kind == messages.Reminder && l.repeatsLater(b.Hash, message):
+	case t.fate == omitted, b.Has(messages.Passing), b.Kind == messages.Reminder && l.repeatsLater(b.Hash, message):
 		return
 	case b.Kind == messages.Notice:
 		part.Text = t.fold.Notices[b.Hash] // nil, which keeps the block, if the client has reworded it

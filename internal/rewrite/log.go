@@ -190,7 +190,7 @@ func (l *Log) With(records ...Record) *Log {
 			}
 		case r.Intent != nil:
 			next.pending = append(next.pending, id)
-		case r.Retire > 0:
+		case r.Retire > 0 && slices.Contains(next.edits, r.Retire):
 			next.edits, next.retired = without(next.edits, r.Retire), append(next.retired, r.Retire)
 			next.pending = without(next.pending, next.edit(r.Retire).Intents...)
 		default:
@@ -199,6 +199,9 @@ func (l *Log) With(records ...Record) *Log {
 	}
 	return next
 }
+
+// InForce reports whether id is an edit that has not been retired.
+func (l *Log) InForce(id int) bool { return slices.Contains(l.edits, id) }
 
 // Len returns the number of records, which is the ID of the last.
 func (l *Log) Len() int { return len(l.records) }
@@ -225,7 +228,7 @@ func (l *Log) Waiting() (intents []Intent) {
 	return intents
 }
 
-func (h *History) holds(e *Edit) bool { return e.Depth < len(h.chain) && h.chain[e.Depth] == e.Anchor }
+func (h *History) holds(e *Edit) bool { return e.Depth <= h.depth() && h.chain[e.Depth] == e.Anchor }
 
 // tip returns the edit with the deepest anchor that is a prefix of h, the newest on a tie, or zero.
 func (l *Log) tip(h *History) (tip int) {
