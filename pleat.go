@@ -22,6 +22,8 @@ type Config struct {
 	Transport http.RoundTripper
 	// Logger gets faults, never content or keys. Nil discards them.
 	Logger *slog.Logger
+	// Prices is what models cost. Nil means DefaultPrices.
+	Prices Prices
 	// CacheBytes bounds the memory for parsed threads and their edits. Zero means 256 MB.
 	CacheBytes int64
 	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
@@ -45,11 +47,14 @@ func New(c Config) (*Engine, error) {
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
 	}
+	if c.Prices == nil {
+		c.Prices = DefaultPrices()
+	}
 	client, err := upstream.New(c.Upstream, c.Transport)
 	if err != nil {
 		return nil, err
 	}
-	threads := engine.New(c.Store, c.CacheBytes, c.Logger)
+	threads := engine.New(c.Store, c.CacheBytes, c.Prices, c.Logger)
 	return &Engine{threads, forward.New(forward.Config{
 		Engine: threads, Client: client, Logger: c.Logger, MaxBodyBytes: c.MaxBodyBytes, ReplayClock: c.ReplayClock,
 	})}, nil

@@ -3,6 +3,8 @@ package pleat
 import (
 	"github.com/pleat-gateway/pleat/internal/engine"
 	"github.com/pleat-gateway/pleat/internal/forward"
+	"github.com/pleat-gateway/pleat/internal/prices"
+	"github.com/pleat-gateway/pleat/internal/recall"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
 
@@ -22,6 +24,16 @@ type (
 	Settings = rewrite.Settings
 	// Mode says when a thread is cut automatically.
 	Mode = rewrite.Mode
+	// Price is what a model costs, in dollars for a million tokens.
+	Price = prices.Price
+	// Prices holds prices by model id, and under "unknown" the one for any other model.
+	Prices = prices.Table
+	// Reranker orders the excerpts that recall's keyword search found.
+	Reranker = recall.Reranker
+	// Ranking is one question to a Reranker.
+	Ranking = recall.Ranking
+	// Reranking says how a caller's excerpts are reranked.
+	Reranking = engine.Reranking
 	// FieldError says which argument is wrong, and why.
 	FieldError = rewrite.FieldError
 
@@ -58,6 +70,8 @@ type (
 
 // The modes.
 const (
+	ModeAuto    = rewrite.ModeAuto
+	ModeObserve = rewrite.ModeObserve
 	ModeRolling = rewrite.ModeRolling
 	ModeCompact = rewrite.ModeCompact
 	ModeOff     = rewrite.ModeOff
@@ -72,6 +86,9 @@ var (
 
 // DefaultSettings returns the settings that suit most teams.
 func DefaultSettings() Settings { return rewrite.DefaultSettings() }
+
+// DefaultPrices returns Anthropic's list prices.
+func DefaultPrices() Prices { return prices.Default() }
 
 // Modes lists every mode.
 func Modes() []Mode { return rewrite.Modes() }

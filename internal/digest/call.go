@@ -65,14 +65,28 @@ func (c *Call) Path() string {
 }
 
 // Written returns the texts that the call puts into a file.
-func (c *Call) Written() (texts []string) {
-	keys := []string{"content", "contents", "newstring", "newstr", "newtext", "newsource", "filetext", "inserttext", "text", "patch", "diff"}
+func (c *Call) Written() []string {
+	return c.Fields("content", "contents", "newstring", "newstr", "newtext", "newsource", "filetext", "inserttext", "text", "patch", "diff")
+}
+
+// Fields returns the values of all members that have one of the keys, in order.
+func (c *Call) Fields(keys ...string) (values []string) {
 	for _, f := range c.Input {
-		if slices.ContainsFunc(keys, func(key string) bool { return sameKey(f.Key, key) }) {
-			texts = append(texts, f.Value)
+		if hasKey(f, keys...) {
+			values = append(values, f.Value)
 		}
 	}
-	return texts
+	return values
+}
+
+func hasKey(f messages.Field, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return sameKey(f.Key, key) })
+}
+
+// Names reports whether a member of the input says what the call is about, rather than being its payload.
+func (c *Call) Names(f messages.Field) bool {
+	return hasKey(f, "command", "cmd", "filepath", "notebookpath", "targetfile", "filename", "file", "absolutepath", "path",
+		"pattern", "regex", "glob", "query", "sql", "url", "description", "subject", "title", "skill")
 }
 
 // Shape tells tools apart by their input, so that it works for any agent's.

@@ -43,7 +43,7 @@ func Lines(s string, limit int) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for line := range strings.Lines(s) {
 			for line = strings.TrimRight(line, "\r\n"); len(line) > limit; {
-				end := breakAt(line, limit)
+				end := BreakAt(line, limit)
 				if !yield(line[:end]) {
 					return
 				}
@@ -56,7 +56,8 @@ func Lines(s string, limit int) iter.Seq[string] {
 	}
 }
 
-func breakAt(line string, limit int) int {
+// BreakAt returns where to break a line that is longer than limit.
+func BreakAt(line string, limit int) int {
 	half := line[limit/2 : limit]
 	for _, end := range []string{"\r", `\n`, "},", `",`, ". ", "。", ", ", ",", "，", " "} {
 		if i := strings.LastIndex(half, end); i >= 0 {

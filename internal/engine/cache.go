@@ -54,7 +54,7 @@ func (c *cache) get(ref Ref) state {
 }
 
 func (c *cache) put(ref Ref, s state) {
-	entry := cached{s, int64(entryOverhead + s.logBytes + s.shape.Size())}
+	entry := cached{s, int64(entryOverhead + s.logBytes + s.shape.Size() + s.index.size())}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	old, _ := c.threads.Peek(ref)

@@ -21,6 +21,9 @@ type Request struct {
 	Now time.Time
 	// Side forces the treatment of a side call, as count_tokens needs.
 	Side bool
+	// Reranking is the zero value where there is no reranker, and Ask is what a reranker may call the API with.
+	Reranking Reranking
+	Ask       func(ctx context.Context, body []byte) ([]byte, error)
 	// Window returns a model's context window, or zero if it is unknown. Nil knows none.
 	Window func(ctx context.Context, model string) int
 }
@@ -208,6 +211,10 @@ func (c *Call) decide(s rewrite.Situation) {
 	s.ClaudeCode = c.request.Origin.Session != ""
 	s.Frozen = s.Frozen || c.Note.Degraded
 	s.LastTurn = c.lastTurn()
+	s.Price, _ = c.engine.prices.Of(c.history.Model)
+	if seen := c.state.Seen; !seen.IsZero() {
+		s.Idle = max(c.request.Now.Sub(seen), time.Nanosecond)
+	}
 	log := c.state.log
 	if c.suspect > 0 {
 		log, s.Frozen = log.With(rewrite.Record{Retire: c.suspect}), true
@@ -227,6 +234,7 @@ func (c *Call) lastTurn() rewrite.TurnRef {
 
 // settle decides, and commits the decision. After losing to another writer it reloads and decides again.
 func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
+	s.Recall = func(q *rewrite.Question) []rewrite.Excerpt { return c.recall(ctx, q) }
 	for range attempts {
 		if c.decide(s); c.Note.Side || c.Note.Degraded {
 			return nil

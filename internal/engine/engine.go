@@ -18,6 +18,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/prices"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
 
@@ -34,12 +35,13 @@ const (
 type Engine struct {
 	store  Store
 	cache  *cache
+	prices prices.Table
 	logger *slog.Logger
 }
 
 // New returns an engine whose cache holds about cacheBytes; zero means 256 MB.
-func New(store Store, cacheBytes int64, logger *slog.Logger) *Engine {
-	return &Engine{store: store, cache: newCache(cmp.Or(cacheBytes, defaultCacheBytes)), logger: logger}
+func New(store Store, cacheBytes int64, table prices.Table, logger *slog.Logger) *Engine {
+	return &Engine{store: store, cache: newCache(cmp.Or(cacheBytes, defaultCacheBytes)), prices: table, logger: logger}
 }
 
 // threadID derives a public id that is the same on every replica and differs between owners.
@@ -65,6 +67,7 @@ type state struct {
 	log      *rewrite.Log
 	logBytes int
 	shape    messages.Shape
+	index    *index
 }
 
 // catchUp returns the state that has head, reading only the entries that known lacks.

@@ -19,6 +19,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/engine"
 	"github.com/pleat-gateway/pleat/internal/engine/memstore"
 	"github.com/pleat-gateway/pleat/internal/forward"
+	"github.com/pleat-gateway/pleat/internal/prices"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 	"github.com/pleat-gateway/pleat/internal/simulator"
 	"github.com/pleat-gateway/pleat/internal/simulator/agent"
@@ -103,7 +104,7 @@ func newForwarder(t *testing.T, c forward.Config, store engine.Store, base strin
 	client, err := upstream.New(base, transport)
 	require.NoError(t, err)
 	c.Client, c.Logger = client, slog.New(slog.DiscardHandler)
-	c.Engine = engine.New(store, 0, c.Logger)
+	c.Engine = engine.New(store, 0, prices.Default(), c.Logger)
 	return forward.New(c)
 }
 

@@ -135,6 +135,15 @@ func (b *Block) takeAsides(raw []byte) []byte {
 	return raw[:len(own)]
 }
 
+// Typed returns what the user typed in a prompt, without the client's words around a mid-work message.
+func Typed(text string) string {
+	if _, said, ok := strings.Cut(text, midWorkMark); ok {
+		text, _, _ = strings.Cut(said, reminderClose)
+		text, _, _ = strings.Cut(text, "\n\nIMPORTANT:")
+	}
+	return text
+}
+
 // Origin is what a request's headers say of where it comes from.
 type Origin struct {
 	// Thread is the id that the client chose for the conversation; empty if it chose none.

@@ -18,11 +18,16 @@ const (
 
 // cutByMode makes the cut that the mode calls for, if any.
 func (d *decider) cutByMode() {
-	if d.Settings.Mode != ModeRolling || !d.goodMoment() {
-		return
+	switch mode := d.Settings.Mode; {
+	case mode == ModeRolling && d.goodMoment():
+		d.cut(d.rollingCut(), ReasonRolling)
+	case mode == ModeAuto && d.goodMoment() && d.cold():
+		d.cut(d.autoCut(), ReasonCold)
+	case mode == ModeAuto && d.goodMoment():
+		d.cut(d.autoCut(), ReasonCost)
 	}
-	if at := d.rollingCut(); at > d.next.Cut {
-		d.cut(at, ReasonRolling)
+	if d.Settings.Mode == ModeAuto {
+		d.startCaching()
 	}
 }
 
@@ -32,7 +37,7 @@ func (d *decider) goodMoment() bool {
 	if h.prefilled() || h.steps[h.last()].inside || d.backingOff() || d.next.Reset == h.last() {
 		return false
 	}
-	return !h.midTurn() || d.Settings.MidTurn && d.roundIsClear()
+	return !h.midTurn() || d.Settings.MidTurn && (d.roundIsClear() || d.Settings.Mode == ModeAuto && d.cold())
 }
 
 // roundIsClear reports whether a strip would leave the open tool round alone, or waiting for
@@ -112,7 +117,8 @@ func (d *decider) cut(at int, reason Reason) {
 	d.omit(h.turns[d.firstKeptTurn(at)])
 	d.rewrote(reason)
 	d.foldSteps(from, at)
-	p.Inserts = d.carryOver()
+	p.Inserts, d.laid = nil, nil
+	d.carryOver()
 }
 
 // omit drops the turns before step at. Their folds stay in the plan, for a pin or a recall to find.

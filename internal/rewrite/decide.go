@@ -3,8 +3,9 @@ package rewrite
 import (
 	"cmp"
 	"slices"
+	"time"
 
-	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/prices"
 )
 
 // Situation is all that a decision depends on besides the history and the log.
@@ -16,6 +17,12 @@ type Situation struct {
 	Ratio float64
 	// Window is the most that the model takes; zero means unknown.
 	Window int
+	// Price is the model's.
+	Price prices.Price
+	// Idle is the time since the thread's last main request; zero if there was none.
+	Idle time.Duration
+	// Recall, if not nil, is asked for the excerpts that bear on a new prompt, best first.
+	Recall func(*Question) []Excerpt
 	// ClaudeCode says that the client compacts by itself as Claude Code does.
 	ClaudeCode bool
 	// Side marks a side call: it is fitted if it would overflow, and leaves no record.
@@ -38,6 +45,8 @@ type Decision struct {
 	Report Report
 	// Raw is the estimate before calibration, to compare with what the API reports.
 	Raw int
+	// Direct estimates how the prompt would have been billed with no gateway.
+	Direct prices.Tokens
 
 	layout *layout
 	ratio  float64
@@ -83,6 +92,9 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 		}
 		d.fitWindow()
 	}
+	if q := d.question(); q != nil && s.Recall != nil {
+		d.attach(s.Recall(q))
+	}
 	if tip := d.current.edit; tip > 0 && log.edit(tip).Depth == h.depth() {
 		result.Untried = tip
 	}
@@ -93,7 +105,10 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	result.layout = d.layout()
 	result.layout.mark()
 	result.Raw = result.layout.sizes().Total()
-	result.Report = d.report()
+	result.Report, result.Direct = d.report(), d.direct()
+	if s.Settings.Mode == ModeObserve && !s.Side {
+		result.Report.Observed = d.observe(result.Direct)
+	}
 	return result
 }
 
@@ -118,7 +133,9 @@ func (d *decider) changed(reason Reason) {
 }
 
 // automatic reports whether the mode makes edits of its own.
-func (d *decider) automatic() bool { return d.Settings.Mode != ModeOff }
+func (d *decider) automatic() bool {
+	return d.Settings.Mode != ModeOff && d.Settings.Mode != ModeObserve
+}
 
 // mendThinking strips thinking that is bound to something other than what will be sent.
 func (d *decider) mendThinking() {
@@ -183,8 +200,7 @@ func (d *decider) rewrote(reason Reason) {
 	if d.h.citable {
 		p.Uncite = d.h.last()
 	}
-	p.TailTTL = max(d.h.clientTTL, messages.FiveMinutes)
-	p.PrefixTTL = p.TailTTL
+	p.PrefixTTL, p.TailTTL = d.lifetimes()
 	p.Since = d.h.last()
 	d.changed(reason)
 }

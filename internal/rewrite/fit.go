@@ -19,7 +19,7 @@ const (
 	// crowded is the share above which folding alone has not made enough room, and evidence goes.
 	crowded = 0.6
 	// digestShare is roughly what a fold keeps of the tokens that it removes.
-	digestShare = 0.08
+	digestShare = 0.05
 	// worthwhile is the least share of the limit that a cut must free when the prompt would still be accepted.
 	worthwhile = 0.05
 	// full is the least share of the window at which it is taken not to hold the user's words.

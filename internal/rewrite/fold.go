@@ -9,11 +9,12 @@ import (
 	"github.com/pleat-gateway/pleat/internal/messages"
 )
 
+var evidenceRate = 0.05
+var minEvidence = 400
+
 const (
 	// A digest may spend evidenceRate bytes for each token folded, within these bounds.
-	evidenceRate = 0.1
-	minEvidence  = 600
-	maxEvidence  = 8000
+	maxEvidence = 8000
 	// noticeBudget is the bytes that stay of a background report.
 	noticeBudget = 1200
 	// A call of up to smallCarrier tokens is as good a carrier as any; one over largeCarrier costs too much.

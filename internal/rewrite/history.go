@@ -297,7 +297,9 @@ func (h *History) turnEnd(turn int) int {
 }
 
 // midTurn reports whether the request answers tool calls or continues a reply.
-func (h *History) midTurn() bool { return h.turns[len(h.turns)-1] != h.last() }
+func (h *History) midTurn() bool { return !h.opensTurn(h.last()) }
+
+func (h *History) opensTurn(k int) bool { return h.turns[h.steps[k].turn] == k }
 
 // cutAt returns the last step up to k before which a cut may fall.
 func (h *History) cutAt(k int) int {

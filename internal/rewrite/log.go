@@ -57,6 +57,10 @@ type Reason string
 // The reasons for an edit.
 const (
 	ReasonHost    Reason = "host"    // an intent
+	ReasonCost    Reason = "cost"    // the cut paid for itself
+	ReasonCold    Reason = "cold"    // the cache had expired, so the cut was free
+	ReasonMarkers Reason = "markers" // the client set no cache markers
+	ReasonRecall  Reason = "recall"  // excerpts were attached to a prompt
 	ReasonRolling Reason = "rolling" // old turns passed the budget, or one passed the cap
 	ReasonLimit   Reason = "limit"   // the prompt neared the window, or the client's own compaction
 	ReasonEpoch   Reason = "epoch"   // the client compacted its history
@@ -116,6 +120,9 @@ type Insert struct {
 	// Carrier is the call whose result takes the text. Without one the text is fenced, and
 	// goes before the step's lead.
 	Carrier uint64 `json:"carrier,omitzero"`
+	// A recall has the number of its excerpts, and the depth of the prompt that it answers.
+	Excerpts int `json:"excerpts,omitzero"`
+	Prompt   int `json:"prompt,omitzero"`
 }
 
 // IntentKind is what an intent asks for.

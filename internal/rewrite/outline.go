@@ -36,7 +36,7 @@ func (d *Decision) Outline(since TurnRef) Outline {
 	cut := min(p.Cut, h.last())
 	o := Outline{
 		FirstTurn: p.FirstTurn, KeptTurn: p.FirstTurn + h.steps[min(p.Omit, cut)].turn,
-		MidTurn: h.turns[h.steps[cut].turn] != cut, Fixed: scale(h.fixed()+h.head, d.ratio),
+		MidTurn: !h.opensTurn(cut), Fixed: scale(h.fixed()+h.head, d.ratio),
 	}
 	from := since.Number - p.FirstTurn
 	if from < 0 || from >= len(h.turns) || h.turnAnchor(from) != since.Anchor {

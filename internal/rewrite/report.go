@@ -30,6 +30,8 @@ type Report struct {
 	// Edit is why this request was edited anew; empty if it only extends the last one.
 	Edit Reason `json:"edit,omitzero"`
 	Fit  Fit    `json:"fit,omitzero"`
+	// Observed is set in ModeObserve.
+	Observed *Observed `json:"observed,omitzero"`
 	// Stuck and Sizes are set with FitOver.
 	Stuck Part   `json:"stuck,omitzero"`
 	Sizes *Sizes `json:"sizes,omitzero"`
@@ -45,6 +47,11 @@ func (d *decider) report() Report {
 	r.Folded = h.turnsBefore(p, cut) - r.Omitted
 	for i, start := range p.Pins {
 		r.Pinned[i] = p.FirstTurn + h.steps[min(start, h.last())].turn
+	}
+	for _, in := range p.Inserts {
+		if in.Step == h.last() {
+			r.Recalled += in.Excerpts
+		}
 	}
 	if d.fit == FitOver {
 		raw := d.layout().sizes()

@@ -11,6 +11,10 @@ type Mode string
 
 // The modes. Edits that exist hold in all of them, and so do host folds and pins.
 const (
+	// ModeAuto cuts when that pays for itself, by the model's prices and the state of the cache.
+	ModeAuto Mode = "auto"
+	// ModeObserve makes no new automatic edits, and notes what ModeAuto would have saved.
+	ModeObserve Mode = "observe"
 	// ModeRolling keeps the last Keep turns whole and folds the rest once they pass Budget.
 	ModeRolling Mode = "rolling"
 	// ModeCompact cuts only near the limit.
@@ -20,7 +24,7 @@ const (
 )
 
 // Modes lists every mode.
-func Modes() []Mode { return []Mode{ModeRolling, ModeCompact, ModeOff} }
+func Modes() []Mode { return []Mode{ModeAuto, ModeObserve, ModeRolling, ModeCompact, ModeOff} }
 
 // Settings steer new edits. They never change what an existing edit sends.
 // The zero value is not valid; start from DefaultSettings.
@@ -46,7 +50,7 @@ type Settings struct {
 // DefaultSettings returns the settings of a new tenant.
 func DefaultSettings() Settings {
 	return Settings{
-		Mode: ModeRolling, Keep: 3, Budget: 100_000, TurnCap: 100_000,
+		Mode: ModeAuto, Keep: 3, Budget: 100_000, TurnCap: 100_000,
 		CompactAt: 0.9, ClientCompactAt: 367_000, MidTurn: true,
 	}
 }

@@ -1,0 +1,290 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/pleat-gateway/pleat/internal/digest"
+	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/recall"
+)
+
+var (
+	// recallBytes bounds what one prompt gets.
+	recallBytes = 16000
+	// An excerpt must score minScore, and minShare of the best one's score.
+	minScore = 4.0
+	minShare = 0.4
+)
+
+const (
+	// aboutLength bounds each part of a call's description.
+	aboutLength = 400
+	// minRepeat is the length from which a line counts as a repeat of an equal one.
+	minRepeat = 12
+)
+
+// Excerpt is a passage of folded work.
+type Excerpt struct {
+	recall.Hit
+	// Source says what it is from, and Text quotes it exactly, terminal colours aside.
+	Source, Text string
+}
+
+// document is what recall can find of one call, or of something that was said.
+type document struct {
+	recall.Document
+	source string
+}
+
+// documents decodes step k.
+func (h *History) documents(k int) (all []document) {
+	s := &h.steps[k]
+	add := func(source, about string, backdrop bool, texts ...recall.Text) {
+		all = append(all, document{recall.Document{Step: k, Item: len(all), Turn: s.turn, About: about, Texts: texts, Backdrop: backdrop}, source})
+	}
+	h.blocks(s.gap, s.start, func(message int, b *messages.Block) {
+		switch {
+		case h.Messages[message].Role != messages.User:
+		case b.Kind == messages.Notice:
+			add("a background task's report", "", false, recall.Text{Kind: recall.Output, Text: h.Text(message, b)})
+		case b.Kind == messages.Words || b.Kind == messages.MidWork:
+			add("the user wrote", "", true, recall.Text{Kind: recall.Words, Text: h.Text(message, b)})
+		}
+	})
+	for _, x := range h.exchanges(k, k+1, nil) {
+		kind, about := recall.Output, x.Name+" "+digest.Clip(x.Said, aboutLength)
+		if x.Shape() == digest.Read && !x.Failed {
+			kind = recall.Source
+		}
+		texts := []recall.Text{{Kind: kind, Text: digest.Plain(x.Output)}}
+		var short []string
+		for _, f := range x.Input {
+			if len(f.Value) > aboutLength/4 || strings.Contains(f.Value, "\n") {
+				texts = append(texts, recall.Text{Kind: recall.Input, Text: f.Value})
+			} else if !x.Names(f) {
+				short = append(short, f.Key+": "+f.Value)
+			}
+			if x.Names(f) {
+				about += " " + digest.Clip(f.Value, aboutLength)
+			}
+		}
+		if x.Failed {
+			about += " failed error"
+		}
+		texts = append(texts, recall.Text{Kind: recall.Input, Text: strings.Join(short, "\n")}, recall.Text{Kind: recall.Words, Text: x.Said})
+		add(digest.Clip(x.Name, 60)+": "+x.Subject(), about, false, texts...)
+	}
+	if s.calls == 0 {
+		h.blocks(s.start, s.end, func(message int, b *messages.Block) {
+			if b.Kind == messages.Words {
+				add("you replied", "", true, recall.Text{Kind: recall.Words, Text: h.Text(message, b)})
+			}
+		})
+	}
+	return all
+}
+
+// Documents returns what recall can find in the steps [from,to).
+func (h *History) Documents(from, to int) (all []recall.Document) {
+	for k := from; k < to; k++ {
+		for _, d := range h.documents(k) {
+			all = append(all, d.Document)
+		}
+	}
+	return all
+}
+
+// Fingerprint returns that of the history up to step k, and false if it has fewer steps.
+func (h *History) Fingerprint(k int) (uint64, bool) {
+	if k > h.last() {
+		return 0, false
+	}
+	return h.chain[h.steps[k].depth], true
+}
+
+// Question is a new prompt for which folded work may be recalled.
+type Question struct {
+	// Text is what the user typed.
+	Text string
+	// Cut is the step before which everything is folded or dropped, except what Hidden denies.
+	Cut int
+
+	d      *decider
+	inView map[uint64]bool
+}
+
+// question returns the request's new prompt, or nil if nothing is to be recalled for it.
+func (d *decider) question() *Question {
+	h, p := d.h, &d.next
+	s := &h.steps[h.last()]
+	if !d.automatic() || d.Side || d.Frozen || !s.typed || s.inside || p.Cut == 0 || d.backingOff() ||
+		slices.ContainsFunc(p.Inserts, func(in *Insert) bool { return in.Step == h.last() && in.Prompt == h.depth() }) {
+		return nil
+	}
+	var typed []string
+	h.blocks(s.gap, s.start, func(message int, b *messages.Block) {
+		if h.Messages[message].Role == messages.User && (b.Kind == messages.Words && !b.Has(messages.Echo) || b.Kind == messages.MidWork) {
+			typed = append(typed, messages.Typed(h.Text(message, b)))
+		}
+	})
+	return &Question{Text: strings.Join(typed, "\n"), Cut: p.Cut, d: d}
+}
+
+// Hidden reports whether the model does not see step k whole.
+func (q *Question) Hidden(k int) bool {
+	h, p := q.d.h, &q.d.next
+	return k < p.Cut && !h.pinned(p, k)
+}
+
+func lineKey(line string) (key uint64, long bool) {
+	line = strings.TrimSpace(digest.WithoutNumber(strings.TrimPrefix(line, "> ")))
+	return xxh3.HashString(line), len(line) >= minRepeat
+}
+
+// seeView notes every line that the model will see.
+func (q *Question) seeView() {
+	q.inView = map[uint64]bool{}
+	for text := range q.d.layout().texts {
+		for line := range strings.Lines(text) {
+			if key, long := lineKey(line); long {
+				q.inView[key] = true
+			}
+		}
+	}
+}
+
+// texts yields all that the model reads in the messages.
+func (l *layout) texts(yield func(string) bool) {
+	more := true
+	see := func(text string) { more = more && yield(text) }
+	for _, out := range l.draft.Messages {
+		for i := range out.Parts {
+			part := &out.Parts[i]
+			for _, t := range part.Content {
+				see(t.String())
+			}
+			switch b := l.source(out.Message, part); {
+			case b == nil:
+				see(part.Text.String())
+			case b.Kind == messages.ToolUse:
+				for _, f := range l.h.Input(out.Message, b) {
+					see(f.Value)
+				}
+			case b.Kind.IsText(), b.Kind == messages.ToolResult && !part.Replace:
+				see(l.h.Text(out.Message, b))
+			}
+		}
+	}
+}
+
+// Excerpts quotes the hits that are good enough, without the lines that are in view or in a better hit.
+func (q *Question) Excerpts(hits []recall.Hit) (excerpts []Excerpt) {
+	decoded := map[int][]document{}
+	size, best := 0, 0.0
+	for _, hit := range hits {
+		if hit.Score < max(minScore, minShare*best) || size > 2*recallBytes {
+			break
+		}
+		if q.inView == nil {
+			q.seeView()
+		}
+		if decoded[hit.Step] == nil {
+			decoded[hit.Step] = q.d.h.documents(hit.Step)
+		}
+		documents := decoded[hit.Step]
+		if hit.Item >= len(documents) || hit.Text >= len(documents[hit.Item].Texts) || hit.End > len(documents[hit.Item].Texts[hit.Text].Text) {
+			continue // the client has rendered the step differently since it was indexed
+		}
+		d := &documents[hit.Item]
+		if text := q.unseen(d.Texts[hit.Text].Text[hit.Start:hit.End]); text != "" {
+			excerpts, size, best = append(excerpts, Excerpt{hit, d.source, text}), size+len(text), max(best, hit.Score)
+		}
+	}
+	return excerpts
+}
+
+// unseen trims the lines at both ends of a passage that are in view. What is left stays in one
+// piece, so that it is an exact quote, and is in view from then on.
+func (q *Question) unseen(passage string) string {
+	start, end, at := -1, 0, 0
+	long := false
+	for line := range strings.Lines(passage) {
+		key, isLong := lineKey(line)
+		if long = long || isLong; !q.inView[key] && (isLong || strings.ContainsAny(digest.WithoutNumber(line), "0123456789")) {
+			if end = at + len(line); start < 0 {
+				start = at
+			}
+		} else if !isLong && end == at && start >= 0 {
+			end += len(line)
+		}
+		q.inView[key] = true
+		at += len(line)
+	}
+	if start < 0 {
+		if long {
+			return ""
+		}
+		start, end = 0, len(passage)
+	}
+	return strings.TrimRight(passage[start:end], " \r\n")
+}
+
+// attach quotes the first excerpts, as many as fit, with the prompt.
+func (d *decider) attach(excerpts []Excerpt) {
+	h, p := d.h, &d.next
+	room := recallBytes
+	if soft, _ := d.limits(); soft > 0 {
+		room = min(room, int(2*float64(soft-d.size())/d.Ratio)) // a token is over two bytes
+	}
+	var chosen []Excerpt
+	for _, e := range excerpts {
+		cost := len(e.Text)
+		if !slices.ContainsFunc(chosen, func(c Excerpt) bool { return c.Step == e.Step && c.Item == e.Item }) {
+			cost += len(e.Source) + 20
+		}
+		if cost <= room {
+			chosen, room = append(chosen, e), room-cost
+		}
+	}
+	if len(chosen) == 0 {
+		return
+	}
+	const label = "Pleat: exact excerpts of folded work that may bear on the user's message. Files may have changed since."
+	in := h.insertFrom(h.last()-1, h.last(), label, d.quote(chosen))
+	in.Step, in.Prompt, in.Excerpts = h.last(), h.depth(), len(chosen)
+	p.Inserts = append(slices.Clip(p.Inserts), in)
+	d.changed(ReasonRecall)
+}
+
+// quote writes excerpts under their sources, the best source first and each in its own order.
+func (d *decider) quote(excerpts []Excerpt) string {
+	rank := map[[2]int]int{}
+	for i, e := range slices.Backward(excerpts) {
+		rank[[2]int{e.Step, e.Item}] = i
+	}
+	key := func(e Excerpt) []int { return []int{rank[[2]int{e.Step, e.Item}], e.Hit.Text, e.Start} }
+	slices.SortFunc(excerpts, func(a, b Excerpt) int { return slices.Compare(key(a), key(b)) })
+	var out strings.Builder
+	for i, e := range excerpts {
+		switch last := excerpts[max(i-1, 0)]; {
+		case i == 0 || last.Step != e.Step || last.Item != e.Item:
+			fmt.Fprintf(&out, "\n## fold %s, %s\n", d.foldAt(e.Step), e.Source)
+		case last.Hit.Text != e.Hit.Text || last.End != e.Start:
+			out.WriteString("\n…\n")
+		default:
+			out.WriteString("\n")
+		}
+		out.WriteString(e.Text)
+	}
+	return out.String()[1:]
+}
+
+func (d *decider) foldAt(k int) string {
+	folds := d.next.Folds
+	i, _ := slices.BinarySearchFunc(folds, k, func(f *Fold, k int) int { return f.To - 1 - k })
+	return FoldID(d.Thread, folds[min(i, len(folds)-1)].Number)
+}
