@@ -33,7 +33,9 @@ func (e KeySource) Valid() bool {
 
 // Defines values for Mode.
 const (
+	ModeAuto    Mode = "auto"
 	ModeCompact Mode = "compact"
+	ModeObserve Mode = "observe"
 	ModeOff     Mode = "off"
 	ModeRolling Mode = "rolling"
 )
@@ -41,7 +43,11 @@ const (
 // Valid indicates whether the value is a known member of the Mode enum.
 func (e Mode) Valid() bool {
 	switch e {
+	case ModeAuto:
+		return true
 	case ModeCompact:
+		return true
+	case ModeObserve:
 		return true
 	case ModeOff:
 		return true
@@ -231,7 +237,7 @@ type Settings struct {
 	// CompactAt Share of the context window at which every folding mode cuts.
 	CompactAt float64 `json:"compact_at"`
 
-	// Keep Finished turns that `rolling` keeps whole.
+	// Keep Turns that `rolling` keeps whole; the running one counts.
 	Keep int `json:"keep"`
 
 	// KeepTurns Cap on folded turns; 0 means none.

@@ -375,13 +375,13 @@ components:
 
     Mode:
       type: string
-      enum: [rolling, compact, "off"]
+      enum: [auto, observe, rolling, compact, "off"]
     Settings:
       type: object
       required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, overridden]
       properties:
         mode: { $ref: "#/components/schemas/Mode" }
-        keep: { type: integer, description: Finished turns that `rolling` keeps whole. }
+        keep: { type: integer, description: Turns that `rolling` keeps whole; the running one counts. }
         budget: { type: integer, description: Tokens of older turns that `rolling` lets gather before it folds them. }
         turn_cap: { type: integer, description: Tokens above which `rolling` folds a finished turn despite `keep`. }
         compact_at: { type: number, format: double, description: Share of the context window at which every folding mode cuts. }

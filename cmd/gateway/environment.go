@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/pleat-gateway/pleat/internal/prices"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
@@ -69,13 +70,38 @@ func (env environment) dataDir(dir string) (string, error) {
 			dir = filepath.Join(base, "pleat")
 		}
 	}
-	// A shell leaves the tilde alone in --data-dir=~/x and in a quoted variable.
-	if dir == "~" || strings.HasPrefix(dir, "~/") {
-		home := env("HOME")
-		if home == "" {
-			return "", errors.New("HOME is not set, so name a data folder with --data-dir or GATEWAY_DATA_DIR")
-		}
-		dir = filepath.Join(home, dir[1:])
+	dir, ok := env.expandHome(dir)
+	if !ok {
+		return "", errors.New("HOME is not set, so name a data folder with --data-dir or GATEWAY_DATA_DIR")
 	}
 	return filepath.Abs(dir)
+}
+
+// expandHome replaces a leading tilde, which a shell leaves alone in --flag=~/x and in a quoted
+// variable. It reports false, and leaves the path as it is, if that needs HOME and there is none.
+func (env environment) expandHome(path string) (string, bool) {
+	if path != "~" && !strings.HasPrefix(path, "~/") {
+		return path, true
+	}
+	home := env("HOME")
+	if home == "" {
+		return path, false
+	}
+	return filepath.Join(home, path[1:]), true
+}
+
+// priceTable returns the built-in prices under those of the file that --prices names, if any.
+func (env environment) priceTable(path string) (prices.Table, error) {
+	if path, _ = env.expandHome(tenants.Trim(path)); path == "" {
+		return prices.Default(), nil
+	}
+	content, err := os.ReadFile(path) //nolint:gosec // The operator names the file.
+	if err != nil {
+		return nil, fmt.Errorf("--prices: %w", err)
+	}
+	table, err := prices.Parse(content)
+	if err != nil {
+		return nil, fmt.Errorf("--prices %s: %w", path, err)
+	}
+	return table, nil
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/spf13/pflag"
@@ -48,6 +49,22 @@ func TestSecretFromAFile(t *testing.T) {
 	assert.Equal(t, "value", value)
 }
 
+func TestPricesFromTheManualOverrideTheBuiltInOnes(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../docs/configuration.md")
+	require.NoError(t, err)
+	_, example, _ := strings.Cut(string(page), "```json\n")
+	example, _, _ = strings.Cut(example, "```")
+	home := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(home, "prices.json"), []byte(example), 0o600))
+
+	o := serveOptions{pricesFile: "~/prices.json ", cacheMB: 1, maxBodyMB: 1}
+	config, err := o.config(variables{"HOME": home}.get, false)
+	require.NoError(t, err)
+	assert.InDelta(t, 3.2, config.Engine.Prices["claude-opus-5-6"].Input, 0)
+	assert.Contains(t, config.Engine.Prices, "claude-sonnet-5-6")
+}
+
 func TestDataDir(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ flag, xdg, want string }{
@@ -71,6 +88,8 @@ func TestBadConfigurationIsNamedBeforeAnythingIsCreated(t *testing.T) {
 	for message, env := range map[string]variables{
 		"GATEWAY_REPLAY_CLOCK is not a valid bool": {"GATEWAY_REPLAY_CLOCK": "maybe"},
 		"--cache-mb must be from 1":                {"GATEWAY_CACHE_MB": "0"},
+		"--prices: open":                           {"GATEWAY_PRICES": "missing.json"},
+		"prices must be a JSON object":             {"GATEWAY_PRICES": os.DevNull},
 		"--log-level":                              {"GATEWAY_LOG_LEVEL": "loud"},
 		"--log-format":                             {"GATEWAY_LOG_FORMAT": "xml"},
 		"choose a free HOST:PORT with --listen":    {"GATEWAY_LISTEN": taken.Addr().String()},

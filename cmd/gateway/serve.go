@@ -25,6 +25,7 @@ const (
 
 type serveOptions struct {
 	listen, upstream, dataDir, databaseURL string
+	pricesFile                             string
 	replayClock                            bool
 	cacheMB, maxBodyMB                     int64
 	shutdownTimeout                        time.Duration
@@ -52,6 +53,7 @@ Give each in its variable, or name a file in the same variable with _FILE added:
 	flags.StringVar(&o.upstream, "upstream", "https://api.anthropic.com", "base URL of the Messages API")
 	flags.StringVar(&o.dataDir, "data-dir", "", "folder for admin.token and the embedded database (default ~/.local/share/pleat)")
 	flags.StringVar(&o.databaseURL, "database-url", "", "URL of an external Postgres (default: an embedded one)")
+	flags.StringVar(&o.pricesFile, "prices", "", "JSON file of prices by model, over the built-in ones")
 	flags.BoolVar(&o.replayClock, "replay-clock", false, "take the time for fold decisions from each request's Date header; for replays only")
 	flags.Int64Var(&o.cacheMB, "cache-mb", 256, "memory for parsed threads, in MiB")
 	flags.Int64Var(&o.maxBodyMB, "max-body-mb", 256, "largest request after decompression, in MiB")
@@ -89,7 +91,7 @@ func (o *serveOptions) run(cmd *cobra.Command, env environment) error {
 func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Config, error) {
 	config := gateway.Config{DatabaseURL: tenants.Trim(o.databaseURL)}
 	config.Engine.Upstream, config.Engine.ReplayClock = tenants.Trim(o.upstream), o.replayClock
-	var errs [6]error
+	var errs [7]error
 	config.Engine.CacheBytes, errs[0] = mebibytes("--cache-mb", o.cacheMB)
 	config.Engine.MaxBodyBytes, errs[1] = mebibytes("--max-body-mb", o.maxBodyMB)
 	config.DataDir, errs[2] = env.dataDir(o.dataDir)
@@ -99,6 +101,7 @@ func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Confi
 	if !urlFlagGiven {
 		config.DatabaseURL, errs[5] = env.secret("GATEWAY_DATABASE_URL")
 	}
+	config.Engine.Prices, errs[6] = env.priceTable(o.pricesFile)
 	return config, errors.Join(errs[:]...)
 }
 

@@ -26,11 +26,15 @@ var errStalled = errors.New("count_tokens stalled")
 // fold serves a request that carries a history.
 func (x *exchange) fold() {
 	ctx := x.r.Context()
-	call := x.Engine.Begin(ctx, engine.Request{
+	request := engine.Request{
 		Owner: x.caller.Owner, Origin: messages.OriginOf(x.r.Header), Settings: x.caller.Settings,
-		Now: x.now(), Side: x.r.URL.Path == countPath,
+		Now: x.now(), Side: x.r.URL.Path == countPath, Reranking: x.caller.Reranking,
 		Window: func(ctx context.Context, model string) int { return x.windows.Of(ctx, model, x.caller.APIKey) },
-	})
+	}
+	if request.Reranking.Reranker != nil {
+		request.Ask = x.Asker(x.caller)
+	}
+	call := x.Engine.Begin(ctx, request)
 	x.note = &call.Note
 	reply := x.negotiate(ctx, call)
 	if reply == nil {

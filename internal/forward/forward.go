@@ -4,6 +4,7 @@ package forward
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -52,6 +53,8 @@ type Caller struct {
 	// then served, since files and batches would be visible to all of them.
 	SharedKey bool
 	Settings  rewrite.Settings
+	// Reranking is the zero value where recall keeps its keyword order.
+	Reranking engine.Reranking
 }
 
 // Forwarder serves /v1. It is safe for concurrent use.
@@ -82,6 +85,12 @@ func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Calle
 	default:
 		x.pass()
 	}
+}
+
+// Asker returns what a reranker calls the Messages API with: a call of Pleat's own, under the caller's key.
+func (f *Forwarder) Asker(caller Caller) func(ctx context.Context, body []byte) ([]byte, error) {
+	key := caller.APIKey
+	return func(ctx context.Context, body []byte) ([]byte, error) { return f.Client.Ask(ctx, key, body) }
 }
 
 func readsModels(r *http.Request) bool {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/pleat-gateway/pleat/internal/prices"
 )
 
 const (
@@ -17,17 +19,7 @@ const (
 )
 
 // Usage counts a call's tokens by the class in which they are billed.
-type Usage struct {
-	// Input is the part of the prompt that was neither read from the cache nor written to it.
-	Input        int `json:"input"`
-	CacheRead    int `json:"cache_read"`
-	CacheWrite5m int `json:"cache_write_5m"`
-	CacheWrite1h int `json:"cache_write_1h"`
-	Output       int `json:"output"`
-}
-
-// Prompt returns the size of the whole prompt.
-func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite5m + u.CacheWrite1h }
+type Usage = prices.Tokens
 
 // wireUsage is usage as the API reports it. A count that is absent or null has not changed.
 type wireUsage struct {
@@ -42,8 +34,8 @@ type wireUsage struct {
 	Iterations  []wireUsage               `json:"iterations"`
 }
 
-// overwrite applies w, whose counts are cumulative.
-func (u *Usage) overwrite(w *wireUsage) {
+// overwrite applies w, whose counts are cumulative, to u.
+func (w *wireUsage) overwrite(u *Usage) {
 	written := u.CacheWrite5m + u.CacheWrite1h
 	for _, f := range []struct{ to, from *int }{
 		{&u.Input, w.Input}, {&u.CacheRead, w.Read}, {&written, w.Written}, {&u.CacheWrite1h, w.Creation.Hour}, {&u.Output, w.Output},
@@ -121,7 +113,7 @@ func (m *Meter) read(data []byte) {
 	if w == nil {
 		return
 	}
-	if m.Usage.overwrite(w); m.Prompt == 0 {
+	if w.overwrite(&m.Usage); m.Prompt == 0 {
 		m.Prompt = firstPrompt(w)
 	}
 }
@@ -137,6 +129,6 @@ func firstPrompt(w *wireUsage) int {
 		}
 	}
 	var u Usage
-	u.overwrite(w)
+	w.overwrite(&u)
 	return u.Prompt()
 }
