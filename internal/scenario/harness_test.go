@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
@@ -48,6 +49,10 @@ type world struct {
 	owner    pleat.Owner
 	// excused is how many rejections the test has provoked with a request that was invalid as sent.
 	excused int
+	// prices is what the next replica goes by; nil means the defaults.
+	prices pleat.Prices
+	// elapsed is the time, as a time.Duration, by which both the engine and the simulator's cache go.
+	elapsed atomic.Int64
 
 	pool    *pgxpool.Pool
 	keyring *secrets.Keyring
@@ -74,7 +79,7 @@ func newWorld(t *testing.T, settings pleat.Settings, window int) *world {
 	w := &world{t: t, settings: settings, keyring: secrets.Random()}
 	models := simulator.WithWindow(window, 0)
 	models[slices.IndexFunc(models, func(m simulator.Model) bool { return m.ID == olderModel })].Window = narrow
-	w.sim = simulator.New(simulator.Config{Models: models, Script: script, Conversation: conversation})
+	w.sim = simulator.New(simulator.Config{Models: models, Script: script, Conversation: conversation, Clock: w.now})
 	config := storetest.New(t).Config()
 	dial := config.ConnConfig.DialFunc
 	config.ConnConfig.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -116,10 +121,16 @@ func (w *world) addUser(name string) pleat.Owner {
 func (w *world) replica() (*pleat.Engine, *threads.Store) {
 	store := threads.New(w.pool, w.keyring, slog.New(slog.DiscardHandler))
 	w.t.Cleanup(func() { assert.NoError(w.t, store.Close(context.Background())) })
-	engine, err := pleat.New(pleat.Config{Store: store, Upstream: "http://simulator.invalid", Transport: w.sim})
+	engine, err := pleat.New(pleat.Config{Store: store, Upstream: "http://simulator.invalid", Transport: w.sim, Prices: w.prices, ReplayClock: true})
 	require.NoError(w.t, err)
 	return engine, store
 }
+
+func (w *world) now() time.Time {
+	return time.Date(2027, time.January, 1, 9, 0, 0, 0, time.UTC).Add(time.Duration(w.elapsed.Load()))
+}
+
+func (w *world) pause(d time.Duration) { w.elapsed.Add(int64(d)) }
 
 func (w *world) restart() {
 	require.NoError(w.t, w.store.Close(w.t.Context()))
@@ -167,6 +178,8 @@ func (c *client) RoundTrip(r *http.Request) (*http.Response, error) {
 	if engine == nil {
 		engine = c.w.engine
 	}
+	c.w.pause(2 * time.Second)
+	r.Header.Set("Date", c.w.now().Format(http.TimeFormat))
 	engine.Forward(recorder, r, pleat.Caller{Owner: c.owner, APIKey: apiKey, Settings: c.w.settings})
 	x := exchange{sent: sent}
 	for _, call := range c.w.sim.Calls()[before:] {

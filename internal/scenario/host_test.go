@@ -14,7 +14,7 @@ import (
 
 func inEveryMode(t *testing.T, test func(t *testing.T, w *world)) {
 	t.Helper()
-	for _, mode := range []pleat.Mode{pleat.ModeRolling, pleat.ModeCompact, pleat.ModeOff} {
+	for _, mode := range pleat.Modes() {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
 			test(t, newWorld(t, inMode(mode), wide))
@@ -128,7 +128,7 @@ func TestAPinnedTurnOutlastsItsDroppedNeighbours(t *testing.T) {
 	c.turns("D E F G", 4)
 	assert.Contains(t, c.last().whole(), "C0 C1 C2 C3")
 	assertRemembers(t, c.last(), "C")
-	assertHides(t, c.last(), task("B", 4), task("D", 4))
+	assertDropped(t, c.last(), "B D")
 
 	require.NoError(t, w.engine.Pin(t.Context(), c.ref(), 1))
 	x := c.ask("H")
@@ -138,7 +138,7 @@ func TestAPinnedTurnOutlastsItsDroppedNeighbours(t *testing.T) {
 
 func TestResetGoesOnlyAsFarAsTheWindowAllows(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []pleat.Mode{pleat.ModeRolling, pleat.ModeCompact, pleat.ModeOff} {
+	for _, mode := range pleat.Modes() {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, inMode(pleat.ModeCompact), narrow)

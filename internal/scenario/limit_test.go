@@ -20,7 +20,7 @@ import (
 
 func TestALongRunningTurnLandsAtAThirdOfTheRoom(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []pleat.Mode{pleat.ModeRolling, pleat.ModeCompact} {
+	for _, mode := range []pleat.Mode{pleat.ModeAuto, pleat.ModeRolling, pleat.ModeCompact} {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
 			s := inMode(mode)
@@ -67,9 +67,9 @@ func TestTurnsAreDroppedOnlyWhenTheWindowCannotHoldThem(t *testing.T) {
 	assert.EqualValues(t, "bare", x.note.Fit)
 	assert.Less(t, x.Usage.Prompt(), limit*2/3)
 	assertSees(t, x, task("A", 1), fmt.Sprintf("left out the oldest %d turns", x.note.Omitted))
-	assertHides(t, x, task("B", 1), task("C", 1))
+	assertDropped(t, x, "B C")
 	assertRemembers(t, x, "I J")
-	assertSteady(t, xs[first+1:]...)
+	assert.Empty(t, cuts(xs[first+1:]))
 }
 
 func TestAStuckThreadNamesThePartAndHoldsStill(t *testing.T) {

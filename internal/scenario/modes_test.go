@@ -102,7 +102,7 @@ func TestChangedSettingsLeaveExistingEditsAlone(t *testing.T) {
 	w := newWorld(t, eager(), wide)
 	c := w.client(agent.Config{})
 	require.NotEmpty(t, edits(c.turns("A B C D", 4)))
-	for _, mode := range []pleat.Mode{pleat.ModeRolling, pleat.ModeCompact, pleat.ModeOff} {
+	for _, mode := range pleat.Modes() {
 		w.settings = inMode(mode)
 		w.settings.Keep, w.settings.KeepTurns = 10, 1
 		assertSteady(t, c.turns("E", 1)...)
@@ -119,7 +119,8 @@ func TestKeepTurnsDropsTheOldestTurnsAndSaysSo(t *testing.T) {
 	assert.Equal(t, 2, x.note.Folded)
 	require.GreaterOrEqual(t, x.note.Omitted, 3)
 	assertSees(t, x, task("A", 4), fmt.Sprintf("left out the oldest %d turns", x.note.Omitted))
-	assertHides(t, x, task("B", 4), reply("B"), failure("B3"), task("C", 4))
+	assertDropped(t, x, "B C")
+	assertHides(t, x, failure("B3"))
 	assertRemembers(t, x, "E F")
 }
 
@@ -150,7 +151,7 @@ func TestMidTurnDecidesWhetherARunningTurnIsCut(t *testing.T) {
 
 func TestClientCompactAtCutsOnlyClaudeCodesThreads(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []pleat.Mode{pleat.ModeRolling, pleat.ModeCompact} {
+	for _, mode := range []pleat.Mode{pleat.ModeAuto, pleat.ModeRolling, pleat.ModeCompact} {
 		t.Run(string(mode), func(t *testing.T) {
 			t.Parallel()
 			s := inMode(mode)

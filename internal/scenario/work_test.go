@@ -100,6 +100,16 @@ func assertRemembers(t *testing.T, x exchange, names string) {
 	}
 }
 
+// assertDropped checks that the prompts and final replies of tasks are gone, though a recall may quote them.
+func assertDropped(t *testing.T, x exchange, names string) {
+	t.Helper()
+	for name := range strings.FieldsSeq(names) {
+		for _, b := range x.Request.Blocks("text") {
+			assert.False(t, strings.HasPrefix(b.Text, "Do task "+name+" in ") || b.Text == reply(name), "call %d holds task %s", x.Seq, name)
+		}
+	}
+}
+
 func quote(text string) string {
 	quoted, _ := json.Marshal(text) // a string cannot fail
 	return string(quoted)
