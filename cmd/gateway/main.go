@@ -40,5 +40,6 @@ func newRoot(env environment) *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(newServe(env))
+	root.AddCommand(newDoctor(env))
 	return root
 }
