@@ -112,6 +112,41 @@ type ClientInterface interface {
 	// Corresponds with GET /admin/v1/me (the `GetMe` operationId).
 	GetMe(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DeleteReranker Turn reranking off and delete its key
+	//
+	// Corresponds with DELETE /admin/v1/reranker (the `DeleteReranker` operationId).
+	DeleteReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetReranker Show which reranker gets the tenant's prompts and excerpts
+	//
+	// Corresponds with GET /admin/v1/reranker (the `GetReranker` operationId).
+	GetReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetRerankerWithBody Replace the tenant's reranker
+	//
+	// Fields left out take their default, except the key.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+	SetRerankerWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SetReranker Replace the tenant's reranker
+	//
+	// Fields left out take their default, except the key.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+	SetReranker(ctx context.Context, body SetRerankerJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// TestReranker Have the reranker order three made-up excerpts
+	//
+	// Without a reranker it gets 409.
+	//
+	// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
+	TestReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetSettings Show the tenant's settings
 	//
 	// Corresponds with GET /admin/v1/settings (the `GetSettings` operationId).
@@ -315,6 +350,91 @@ func (c *Client) SetTeamKey(ctx context.Context, body SetTeamKeyJSONRequestBody,
 // Corresponds with GET /admin/v1/me (the `GetMe` operationId).
 func (c *Client) GetMe(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewGetMeRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteReranker Turn reranking off and delete its key
+//
+// Corresponds with DELETE /admin/v1/reranker (the `DeleteReranker` operationId).
+func (c *Client) DeleteReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteRerankerRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetReranker Show which reranker gets the tenant's prompts and excerpts
+//
+// Corresponds with GET /admin/v1/reranker (the `GetReranker` operationId).
+func (c *Client) GetReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRerankerRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetRerankerWithBody Replace the tenant's reranker
+//
+// Fields left out take their default, except the key.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+func (c *Client) SetRerankerWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetRerankerRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SetReranker Replace the tenant's reranker
+//
+// Fields left out take their default, except the key.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+func (c *Client) SetReranker(ctx context.Context, body SetRerankerJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSetRerankerRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// TestReranker Have the reranker order three made-up excerpts
+//
+// Without a reranker it gets 409.
+//
+// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
+func (c *Client) TestReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewTestRerankerRequest(c.Server)
 	if err != nil {
 		return nil, err
 	}
@@ -780,6 +900,127 @@ func NewGetMeRequest(server string) (*http.Request, error) {
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteRerankerRequest constructs an http.Request for the DeleteReranker method
+func NewDeleteRerankerRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/reranker"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetRerankerRequest constructs an http.Request for the GetReranker method
+func NewGetRerankerRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/reranker"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewSetRerankerRequest calls the generic SetReranker builder with application/json body
+func NewSetRerankerRequest(server string, body SetRerankerJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSetRerankerRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewSetRerankerRequestWithBody constructs an http.Request for the SetReranker method, with any body, and a specified content type
+func NewSetRerankerRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/reranker"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewTestRerankerRequest constructs an http.Request for the TestReranker method
+func NewTestRerankerRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/reranker/test"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -1610,6 +1851,47 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /admin/v1/me (the `GetMe` operationId).
 	GetMeWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetMeResponse, error)
 
+	// DeleteRerankerWithResponse Turn reranking off and delete its key
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /admin/v1/reranker (the `DeleteReranker` operationId).
+	DeleteRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteRerankerResponse, error)
+
+	// GetRerankerWithResponse Show which reranker gets the tenant's prompts and excerpts
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/reranker (the `GetReranker` operationId).
+	GetRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRerankerResponse, error)
+
+	// SetRerankerWithBodyWithResponse Replace the tenant's reranker
+	//
+	// Fields left out take their default, except the key.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+	SetRerankerWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetRerankerResponse, error)
+
+	// SetRerankerWithResponse Replace the tenant's reranker
+	//
+	// Fields left out take their default, except the key.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+	SetRerankerWithResponse(ctx context.Context, body SetRerankerJSONRequestBody, reqEditors ...RequestEditorFn) (*SetRerankerResponse, error)
+
+	// TestRerankerWithResponse Have the reranker order three made-up excerpts
+	//
+	// Without a reranker it gets 409.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
+	TestRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*TestRerankerResponse, error)
+
 	// GetSettingsWithResponse Show the tenant's settings
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -1907,6 +2189,191 @@ func (r GetMeResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r GetMeResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteRerankerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r DeleteRerankerResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteRerankerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteRerankerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteRerankerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteRerankerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetRerankerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Reranker
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRerankerResponse) GetJSON200() *Reranker {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetRerankerResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRerankerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRerankerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRerankerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRerankerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type SetRerankerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Reranker
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SetRerankerResponse) GetJSON200() *Reranker {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SetRerankerResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SetRerankerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SetRerankerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SetRerankerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SetRerankerResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type TestRerankerResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *RerankerTest
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r TestRerankerResponse) GetJSON200() *RerankerTest {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r TestRerankerResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r TestRerankerResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r TestRerankerResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r TestRerankerResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r TestRerankerResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -2753,6 +3220,77 @@ func (c *ClientWithResponses) GetMeWithResponse(ctx context.Context, reqEditors 
 	return ParseGetMeResponse(rsp)
 }
 
+// DeleteRerankerWithResponse Turn reranking off and delete its key
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /admin/v1/reranker (the `DeleteReranker` operationId).
+func (c *ClientWithResponses) DeleteRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteRerankerResponse, error) {
+	rsp, err := c.DeleteReranker(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteRerankerResponse(rsp)
+}
+
+// GetRerankerWithResponse Show which reranker gets the tenant's prompts and excerpts
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/reranker (the `GetReranker` operationId).
+func (c *ClientWithResponses) GetRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRerankerResponse, error) {
+	rsp, err := c.GetReranker(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRerankerResponse(rsp)
+}
+
+// SetRerankerWithBodyWithResponse Replace the tenant's reranker
+//
+// Fields left out take their default, except the key.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+func (c *ClientWithResponses) SetRerankerWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SetRerankerResponse, error) {
+	rsp, err := c.SetRerankerWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetRerankerResponse(rsp)
+}
+
+// SetRerankerWithResponse Replace the tenant's reranker
+//
+// Fields left out take their default, except the key.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /admin/v1/reranker (the `SetReranker` operationId).
+func (c *ClientWithResponses) SetRerankerWithResponse(ctx context.Context, body SetRerankerJSONRequestBody, reqEditors ...RequestEditorFn) (*SetRerankerResponse, error) {
+	rsp, err := c.SetReranker(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSetRerankerResponse(rsp)
+}
+
+// TestRerankerWithResponse Have the reranker order three made-up excerpts
+//
+// Without a reranker it gets 409.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
+func (c *ClientWithResponses) TestRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*TestRerankerResponse, error) {
+	rsp, err := c.TestReranker(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseTestRerankerResponse(rsp)
+}
+
 // GetSettingsWithResponse Show the tenant's settings
 //
 // Returns a wrapper object for the known response body format(s).
@@ -3131,6 +3669,134 @@ func ParseGetMeResponse(rsp *http.Response) (*GetMeResponse, error) {
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Me
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteRerankerResponse parses an HTTP response from a DeleteRerankerWithResponse call
+func ParseDeleteRerankerResponse(rsp *http.Response) (*DeleteRerankerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteRerankerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetRerankerResponse parses an HTTP response from a GetRerankerWithResponse call
+func ParseGetRerankerResponse(rsp *http.Response) (*GetRerankerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRerankerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Reranker
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseSetRerankerResponse parses an HTTP response from a SetRerankerWithResponse call
+func ParseSetRerankerResponse(rsp *http.Response) (*SetRerankerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SetRerankerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Reranker
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseTestRerankerResponse parses an HTTP response from a TestRerankerWithResponse call
+func ParseTestRerankerResponse(rsp *http.Response) (*TestRerankerResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &TestRerankerResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest RerankerTest
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

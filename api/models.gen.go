@@ -82,6 +82,36 @@ func (e PendingKind) Valid() bool {
 	}
 }
 
+// Defines values for RerankerProvider.
+const (
+	RerankerProviderClaude RerankerProvider = "claude"
+	RerankerProviderCohere RerankerProvider = "cohere"
+	RerankerProviderJev    RerankerProvider = "jev"
+	RerankerProviderJina   RerankerProvider = "jina"
+	RerankerProviderOff    RerankerProvider = "off"
+	RerankerProviderVoyage RerankerProvider = "voyage"
+)
+
+// Valid indicates whether the value is a known member of the RerankerProvider enum.
+func (e RerankerProvider) Valid() bool {
+	switch e {
+	case RerankerProviderClaude:
+		return true
+	case RerankerProviderCohere:
+		return true
+	case RerankerProviderJev:
+		return true
+	case RerankerProviderJina:
+		return true
+	case RerankerProviderOff:
+		return true
+	case RerankerProviderVoyage:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Role.
 const (
 	RoleAdmin  Role = "admin"
@@ -191,6 +221,28 @@ type NewKey struct {
 	APIKey string `json:"api_key"`
 }
 
+// NewReranker `has_key`, `updated_by` and `updated_at` are ignored, so that the reply of a GET can be edited and sent back.
+type NewReranker struct {
+	// APIKey Never shown again. Left out, the stored key stays, which gets 422 if the provider or the endpoint changes. Empty means none.
+	APIKey *string `json:"api_key,omitempty"`
+
+	// Candidates How many of the best excerpts it orders.
+	Candidates *int `json:"candidates,omitempty"`
+
+	// Endpoint A URL on a provider's own host or on one that the operator allows. The default is the provider's.
+	Endpoint string `json:"endpoint,omitempty"`
+	HasKey   *bool  `json:"has_key,omitempty"`
+
+	// Model The default depends on the provider.
+	Model string `json:"model,omitempty"`
+
+	// Provider A RerankerProvider.
+	Provider  string  `json:"provider"`
+	TimeoutMs *int    `json:"timeout_ms,omitempty"`
+	UpdatedAt *string `json:"updated_at,omitempty"`
+	UpdatedBy *string `json:"updated_by,omitempty"`
+}
+
 // NewToken defines model for NewToken.
 type NewToken struct {
 	// ExpiresIn Lifetime in seconds.
@@ -222,6 +274,39 @@ type Pending struct {
 
 // PendingKind defines model for Pending.Kind.
 type PendingKind string
+
+// Reranker defines model for Reranker.
+type Reranker struct {
+	Candidates int `json:"candidates,omitempty"`
+
+	// Endpoint Where the text goes. Absent for `claude`, which uses the gateway's upstream.
+	Endpoint  string           `json:"endpoint,omitempty"`
+	HasKey    bool             `json:"has_key"`
+	Model     string           `json:"model,omitempty"`
+	Provider  RerankerProvider `json:"provider"`
+	TimeoutMs int              `json:"timeout_ms,omitempty"`
+	UpdatedAt *time.Time       `json:"updated_at,omitempty"`
+
+	// UpdatedBy The admin who chose it.
+	UpdatedBy string `json:"updated_by,omitempty"`
+}
+
+// RerankerProvider defines model for RerankerProvider.
+type RerankerProvider string
+
+// RerankerTest defines model for RerankerTest.
+type RerankerTest struct {
+	DurationMs int `json:"duration_ms"`
+
+	// Error Why it failed.
+	Error string `json:"error,omitempty"`
+
+	// Ok A usable order came back in time.
+	Ok bool `json:"ok"`
+
+	// Order The excerpts, best first. A good reranker puts 2 first.
+	Order []int `json:"order,omitempty"`
+}
 
 // Role defines model for Role.
 type Role string
@@ -433,6 +518,9 @@ type ListTokensParams struct {
 
 // SetTeamKeyJSONRequestBody defines body for SetTeamKey for application/json ContentType.
 type SetTeamKeyJSONRequestBody = NewKey
+
+// SetRerankerJSONRequestBody defines body for SetReranker for application/json ContentType.
+type SetRerankerJSONRequestBody = NewReranker
 
 // UpdateSettingsJSONRequestBody defines body for UpdateSettings for application/json ContentType.
 type UpdateSettingsJSONRequestBody = SettingsChange

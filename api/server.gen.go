@@ -27,6 +27,18 @@ type ServerInterface interface {
 	// GetMe Show who the token belongs to
 	// (GET /admin/v1/me)
 	GetMe(c *gin.Context)
+	// DeleteReranker Turn reranking off and delete its key
+	// (DELETE /admin/v1/reranker)
+	DeleteReranker(c *gin.Context)
+	// GetReranker Show which reranker gets the tenant's prompts and excerpts
+	// (GET /admin/v1/reranker)
+	GetReranker(c *gin.Context)
+	// SetReranker Replace the tenant's reranker
+	// (PUT /admin/v1/reranker)
+	SetReranker(c *gin.Context)
+	// TestReranker Have the reranker order three made-up excerpts
+	// (POST /admin/v1/reranker/test)
+	TestReranker(c *gin.Context)
 	// GetSettings Show the tenant's settings
 	// (GET /admin/v1/settings)
 	GetSettings(c *gin.Context)
@@ -126,6 +138,58 @@ func (siw *ServerInterfaceWrapper) GetMe(c *gin.Context) {
 	}
 
 	siw.Handler.GetMe(c)
+}
+
+// DeleteReranker operation middleware
+func (siw *ServerInterfaceWrapper) DeleteReranker(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeleteReranker(c)
+}
+
+// GetReranker operation middleware
+func (siw *ServerInterfaceWrapper) GetReranker(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetReranker(c)
+}
+
+// SetReranker operation middleware
+func (siw *ServerInterfaceWrapper) SetReranker(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.SetReranker(c)
+}
+
+// TestReranker operation middleware
+func (siw *ServerInterfaceWrapper) TestReranker(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.TestReranker(c)
 }
 
 // GetSettings operation middleware
@@ -622,6 +686,10 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.PUT(options.BaseURL+"/admin/v1/key", wrapper.SetTeamKey)
 	router.GET(options.BaseURL+"/admin/v1/settings", wrapper.GetSettings)
 	router.PUT(options.BaseURL+"/admin/v1/settings", wrapper.UpdateSettings)
+	router.DELETE(options.BaseURL+"/admin/v1/reranker", wrapper.DeleteReranker)
+	router.GET(options.BaseURL+"/admin/v1/reranker", wrapper.GetReranker)
+	router.PUT(options.BaseURL+"/admin/v1/reranker", wrapper.SetReranker)
+	router.POST(options.BaseURL+"/admin/v1/reranker/test", wrapper.TestReranker)
 	router.GET(options.BaseURL+"/admin/v1/threads", wrapper.ListThreads)
 	router.DELETE(options.BaseURL+"/admin/v1/threads/:id", wrapper.DeleteThread)
 	router.GET(options.BaseURL+"/admin/v1/threads/:id", wrapper.GetThread)
@@ -727,6 +795,153 @@ type GetMedefaultJSONResponse struct {
 }
 
 func (response GetMedefaultJSONResponse) VisitGetMeResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteRerankerRequestObject struct {
+}
+
+type DeleteRerankerResponseObject interface {
+	VisitDeleteRerankerResponse(w http.ResponseWriter) error
+}
+
+type DeleteReranker204Response struct {
+}
+
+func (response DeleteReranker204Response) VisitDeleteRerankerResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteRerankerdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response DeleteRerankerdefaultJSONResponse) VisitDeleteRerankerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRerankerRequestObject struct {
+}
+
+type GetRerankerResponseObject interface {
+	VisitGetRerankerResponse(w http.ResponseWriter) error
+}
+
+type GetReranker200JSONResponse Reranker
+
+func (response GetReranker200JSONResponse) VisitGetRerankerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRerankerdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetRerankerdefaultJSONResponse) VisitGetRerankerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetRerankerRequestObject struct {
+	Body *SetRerankerJSONRequestBody
+}
+
+type SetRerankerResponseObject interface {
+	VisitSetRerankerResponse(w http.ResponseWriter) error
+}
+
+type SetReranker200JSONResponse Reranker
+
+func (response SetReranker200JSONResponse) VisitSetRerankerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetRerankerdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response SetRerankerdefaultJSONResponse) VisitSetRerankerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TestRerankerRequestObject struct {
+}
+
+type TestRerankerResponseObject interface {
+	VisitTestRerankerResponse(w http.ResponseWriter) error
+}
+
+type TestReranker200JSONResponse RerankerTest
+
+func (response TestReranker200JSONResponse) VisitTestRerankerResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TestRerankerdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response TestRerankerdefaultJSONResponse) VisitTestRerankerResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -1393,6 +1608,18 @@ type StrictServerInterface interface {
 	// GetMe Show who the token belongs to
 	// (GET /admin/v1/me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
+	// DeleteReranker Turn reranking off and delete its key
+	// (DELETE /admin/v1/reranker)
+	DeleteReranker(ctx context.Context, request DeleteRerankerRequestObject) (DeleteRerankerResponseObject, error)
+	// GetReranker Show which reranker gets the tenant's prompts and excerpts
+	// (GET /admin/v1/reranker)
+	GetReranker(ctx context.Context, request GetRerankerRequestObject) (GetRerankerResponseObject, error)
+	// SetReranker Replace the tenant's reranker
+	// (PUT /admin/v1/reranker)
+	SetReranker(ctx context.Context, request SetRerankerRequestObject) (SetRerankerResponseObject, error)
+	// TestReranker Have the reranker order three made-up excerpts
+	// (POST /admin/v1/reranker/test)
+	TestReranker(ctx context.Context, request TestRerankerRequestObject) (TestRerankerResponseObject, error)
 	// GetSettings Show the tenant's settings
 	// (GET /admin/v1/settings)
 	GetSettings(ctx context.Context, request GetSettingsRequestObject) (GetSettingsResponseObject, error)
@@ -1589,6 +1816,120 @@ func (sh *strictHandler) GetMe(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(GetMeResponseObject); ok {
 		if err := validResponse.VisitGetMeResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteReranker operation middleware
+func (sh *strictHandler) DeleteReranker(ctx *gin.Context) {
+	var request DeleteRerankerRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeleteReranker(ctx, request.(DeleteRerankerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteReranker")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeleteRerankerResponseObject); ok {
+		if err := validResponse.VisitDeleteRerankerResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetReranker operation middleware
+func (sh *strictHandler) GetReranker(ctx *gin.Context) {
+	var request GetRerankerRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetReranker(ctx, request.(GetRerankerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetReranker")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetRerankerResponseObject); ok {
+		if err := validResponse.VisitGetRerankerResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetReranker operation middleware
+func (sh *strictHandler) SetReranker(ctx *gin.Context) {
+	var request SetRerankerRequestObject
+
+	var body SetRerankerJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.SetReranker(ctx, request.(SetRerankerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetReranker")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(SetRerankerResponseObject); ok {
+		if err := validResponse.VisitSetRerankerResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// TestReranker operation middleware
+func (sh *strictHandler) TestReranker(ctx *gin.Context) {
+	var request TestRerankerRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.TestReranker(ctx, request.(TestRerankerRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "TestReranker")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(TestRerankerResponseObject); ok {
+		if err := validResponse.VisitTestRerankerResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

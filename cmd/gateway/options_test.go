@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -65,6 +66,14 @@ func TestPricesFromTheManualOverrideTheBuiltInOnes(t *testing.T) {
 	assert.Contains(t, config.Engine.Prices, "claude-sonnet-5-6")
 }
 
+func TestAllowedHostsReachTheGuard(t *testing.T) {
+	t.Parallel()
+	o := serveOptions{allowHosts: []string{" A.test", "", "b.test:8080\r\n"}, cacheMB: 1, maxBodyMB: 1}
+	config, err := o.config(variables{"HOME": "/home/u"}.get, false)
+	require.NoError(t, err)
+	assert.Equal(t, "[a.test b.test:8080]", fmt.Sprint(config.Egress.Allowed))
+}
+
 func TestDataDir(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ flag, xdg, want string }{
@@ -90,6 +99,7 @@ func TestBadConfigurationIsNamedBeforeAnythingIsCreated(t *testing.T) {
 		"--cache-mb must be from 1":                {"GATEWAY_CACHE_MB": "0"},
 		"--prices: open":                           {"GATEWAY_PRICES": "missing.json"},
 		"prices must be a JSON object":             {"GATEWAY_PRICES": os.DevNull},
+		"--allow-host: entry 3 must be HOST or":    {"GATEWAY_ALLOW_HOST": "a.test, ,http://u:sk-private@b.test"},
 		"--log-level":                              {"GATEWAY_LOG_LEVEL": "loud"},
 		"--log-format":                             {"GATEWAY_LOG_FORMAT": "xml"},
 		"choose a free HOST:PORT with --listen":    {"GATEWAY_LISTEN": taken.Addr().String()},

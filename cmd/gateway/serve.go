@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleat-gateway/pleat/internal/egress"
 	"github.com/pleat-gateway/pleat/internal/gateway"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
@@ -26,6 +27,7 @@ const (
 type serveOptions struct {
 	listen, upstream, dataDir, databaseURL string
 	pricesFile                             string
+	allowHosts                             []string
 	replayClock                            bool
 	cacheMB, maxBodyMB                     int64
 	shutdownTimeout                        time.Duration
@@ -54,6 +56,7 @@ Give each in its variable, or name a file in the same variable with _FILE added:
 	flags.StringVar(&o.dataDir, "data-dir", "", "folder for admin.token and the embedded database (default ~/.local/share/pleat)")
 	flags.StringVar(&o.databaseURL, "database-url", "", "URL of an external Postgres (default: an embedded one)")
 	flags.StringVar(&o.pricesFile, "prices", "", "JSON file of prices by model, over the built-in ones")
+	flags.StringSliceVar(&o.allowHosts, "allow-host", nil, "`HOST[:PORT]` that a tenant's reranker may be on, besides the providers' own; repeat it or use commas")
 	flags.BoolVar(&o.replayClock, "replay-clock", false, "take the time for fold decisions from each request's Date header; for replays only")
 	flags.Int64Var(&o.cacheMB, "cache-mb", 256, "memory for parsed threads, in MiB")
 	flags.Int64Var(&o.maxBodyMB, "max-body-mb", 256, "largest request after decompression, in MiB")
@@ -91,7 +94,7 @@ func (o *serveOptions) run(cmd *cobra.Command, env environment) error {
 func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Config, error) {
 	config := gateway.Config{DatabaseURL: tenants.Trim(o.databaseURL)}
 	config.Engine.Upstream, config.Engine.ReplayClock = tenants.Trim(o.upstream), o.replayClock
-	var errs [7]error
+	var errs [8]error
 	config.Engine.CacheBytes, errs[0] = mebibytes("--cache-mb", o.cacheMB)
 	config.Engine.MaxBodyBytes, errs[1] = mebibytes("--max-body-mb", o.maxBodyMB)
 	config.DataDir, errs[2] = env.dataDir(o.dataDir)
@@ -102,7 +105,23 @@ func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Confi
 		config.DatabaseURL, errs[5] = env.secret("GATEWAY_DATABASE_URL")
 	}
 	config.Engine.Prices, errs[6] = env.priceTable(o.pricesFile)
+	config.Egress.Allowed, errs[7] = allowedHosts(o.allowHosts)
 	return config, errors.Join(errs[:]...)
+}
+
+func allowedHosts(texts []string) (hosts []egress.Host, err error) {
+	for i, text := range texts {
+		if text = tenants.Trim(text); text == "" {
+			continue
+		}
+		host, err := egress.ParseHost(text)
+		if err != nil {
+			// By number, since a URL given by mistake may hold a password.
+			return nil, fmt.Errorf("--allow-host: entry %d %w", i+1, err)
+		}
+		hosts = append(hosts, host)
+	}
+	return hosts, nil
 }
 
 func mebibytes(flag string, n int64) (int64, error) {

@@ -26,10 +26,11 @@ SELECT EXISTS (
 -- Everything that a request needs to know about its caller, for each token that is not revoked.
 -- name: ResolveTokens :many
 SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, n.settings, u.name, u.role,
-    own.sealed AS own_key, team.sealed AS team_key
+    own.sealed AS own_key, team.sealed AS team_key, r.config AS reranker, r.sealed_key AS reranker_key
 FROM tokens t
 JOIN users u ON u.id = t.user_id
 JOIN tenants n ON n.id = t.tenant_id
 LEFT JOIN upstream_keys own ON own.user_id = t.user_id
 LEFT JOIN upstream_keys team ON team.tenant_id = t.tenant_id AND team.user_id IS NULL
+LEFT JOIN rerankers r ON r.tenant_id = t.tenant_id
 WHERE t.id = ANY(@ids::uuid[]) AND t.revoked_at IS NULL;

@@ -32,7 +32,7 @@ func (x *exchange) fold() {
 		Window: func(ctx context.Context, model string) int { return x.windows.Of(ctx, model, x.caller.APIKey) },
 	}
 	if request.Reranking.Reranker != nil {
-		request.Ask = x.Asker(x.caller)
+		request.Ask = x.Client.Asker(x.caller.APIKey)
 	}
 	call := x.Engine.Begin(ctx, request)
 	x.note = &call.Note

@@ -4,7 +4,6 @@ package forward
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -85,12 +84,6 @@ func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Calle
 	default:
 		x.pass()
 	}
-}
-
-// Asker returns what a reranker calls the Messages API with: a call of Pleat's own, under the caller's key.
-func (f *Forwarder) Asker(caller Caller) func(ctx context.Context, body []byte) ([]byte, error) {
-	key := caller.APIKey
-	return func(ctx context.Context, body []byte) ([]byte, error) { return f.Client.Ask(ctx, key, body) }
 }
 
 func readsModels(r *http.Request) bool {

@@ -13,12 +13,15 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/egress"
+	"github.com/pleat-gateway/pleat/internal/recall/rerank"
 	"github.com/pleat-gateway/pleat/internal/secrets"
 	"github.com/pleat-gateway/pleat/internal/server"
 	"github.com/pleat-gateway/pleat/internal/store"
 	"github.com/pleat-gateway/pleat/internal/store/embedded"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
+	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
 // Config describes a gateway.
@@ -35,6 +38,8 @@ type Config struct {
 	UpstreamKey string
 	// Engine configures folding and the upstream. Open sets its Store and Logger.
 	Engine pleat.Config
+	// Egress says where the URLs that tenants supply may lead. Open sets its Providers.
+	Egress egress.Config
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
 }
@@ -98,20 +103,29 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	threadStore := threads.New(pool, keyring, g.logger)
 	g.closers = append(g.closers, threadStore.Close)
 	config.Engine.Store, config.Engine.Logger = threadStore, g.logger
+	if config.Engine.Transport == nil {
+		config.Engine.Transport = upstream.NewTransport() // One pool of connections for the engine and the admin API.
+	}
+	client, err := upstream.New(config.Engine.Upstream, config.Engine.Transport)
+	if err != nil {
+		return err
+	}
 	engine, err := pleat.New(config.Engine)
 	if err != nil {
 		return err
 	}
 
-	people, err := tenants.Open(ctx, pool, keyring, g.logger)
+	config.Egress.Providers = rerank.Hosts()
+	guard := egress.New(config.Egress)
+	people, err := tenants.Open(ctx, pool, keyring, guard, g.logger)
 	if err != nil {
 		return err
 	}
-	g.closers = append(g.closers, func(context.Context) error { people.Close(); return nil })
+	g.closers = append(g.closers, func(context.Context) error { people.Close(); guard.Close(); return nil })
 	if err := g.install(ctx, people, folder, config.UpstreamKey); err != nil {
 		return err
 	}
-	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Logger: g.logger})
+	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Upstream: client, Logger: g.logger})
 	return err
 }
 

@@ -14,16 +14,16 @@ import (
 	"github.com/pleat-gateway/pleat/api"
 )
 
-func manual(t *testing.T) string {
+func manual(t *testing.T, name string) string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/admin-api.md")
+	page, err := os.ReadFile("../../docs/" + name)
 	require.NoError(t, err)
 	return string(page)
 }
 
 func TestManualListsEveryOperationAndDefault(t *testing.T) {
 	t.Parallel()
-	page := manual(t)
+	page := manual(t, "admin-api.md")
 	operations, err := api.Operations()
 	require.NoError(t, err)
 	for _, op := range operations {
@@ -42,7 +42,7 @@ func TestManualsExamplesSucceed(t *testing.T) {
 	t.Parallel()
 	g := start(t)
 	thread := converse(t, g.Agent(g.AdminToken), 0, 2).Thread
-	examples := regexp.MustCompile(`(?m)^pleat (\w+) "?([^\s"]+)"?(?: '(.*)')?$`).FindAllStringSubmatch(manual(t), -1)
+	examples := regexp.MustCompile(`(?m)^pleat (\w+) "?([^\s"]+)"?(?: '(.*)')?$`).FindAllStringSubmatch(manual(t, "admin-api.md")+manual(t, "reranking.md"), -1)
 	require.NotEmpty(t, examples)
 	for _, e := range examples {
 		reply := g.Do(g.AdminToken, e[1], "/admin/v1/"+strings.ReplaceAll(e[2], "$THREAD", thread), e[3])

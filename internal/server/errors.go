@@ -53,7 +53,7 @@ func explain(err error) *refusal {
 		return &refusal{http.StatusNotFound, err.Error()}
 	case errors.Is(err, pleat.ErrNotFound):
 		return &refusal{http.StatusNotFound, "no such thread"}
-	case errors.Is(err, tenants.ErrNameTaken):
+	case errors.Is(err, tenants.ErrNameTaken), errors.Is(err, tenants.ErrNoReranker):
 		return &refusal{http.StatusConflict, err.Error()}
 	case errors.Is(err, pleat.ErrConflict):
 		return &refusal{http.StatusConflict, "the thread kept changing; try again"}

@@ -14,6 +14,7 @@ import (
 	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
+	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
 // Config holds what the server is made of. Every field is required.
@@ -21,7 +22,9 @@ type Config struct {
 	Engine  *pleat.Engine
 	Tenants *tenants.Service
 	Threads *threads.Store
-	Logger  *slog.Logger
+	// Upstream carries the calls that the admin API itself makes.
+	Upstream *upstream.Client
+	Logger   *slog.Logger
 }
 
 type server struct{ Config }

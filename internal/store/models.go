@@ -25,6 +25,14 @@ type Outline struct {
 	Summary   []byte
 }
 
+type Reranker struct {
+	TenantID  uuid.UUID
+	Config    []byte
+	SealedKey []byte
+	UpdatedBy string
+	UpdatedAt time.Time
+}
+
 type Token struct {
 	ID        uuid.UUID
 	TenantID  uuid.UUID

@@ -142,26 +142,29 @@ func (q *Queries) ListTokens(ctx context.Context, arg ListTokensParams) ([]Token
 
 const resolveTokens = `-- name: ResolveTokens :many
 SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, n.settings, u.name, u.role,
-    own.sealed AS own_key, team.sealed AS team_key
+    own.sealed AS own_key, team.sealed AS team_key, r.config AS reranker, r.sealed_key AS reranker_key
 FROM tokens t
 JOIN users u ON u.id = t.user_id
 JOIN tenants n ON n.id = t.tenant_id
 LEFT JOIN upstream_keys own ON own.user_id = t.user_id
 LEFT JOIN upstream_keys team ON team.tenant_id = t.tenant_id AND team.user_id IS NULL
+LEFT JOIN rerankers r ON r.tenant_id = t.tenant_id
 WHERE t.id = ANY($1::uuid[]) AND t.revoked_at IS NULL
 `
 
 type ResolveTokensRow struct {
-	ID         uuid.UUID
-	ExpiresAt  time.Time
-	TenantID   uuid.UUID
-	UserID     uuid.UUID
-	TenantName string
-	Settings   []byte
-	Name       string
-	Role       string
-	OwnKey     []byte
-	TeamKey    []byte
+	ID          uuid.UUID
+	ExpiresAt   time.Time
+	TenantID    uuid.UUID
+	UserID      uuid.UUID
+	TenantName  string
+	Settings    []byte
+	Name        string
+	Role        string
+	OwnKey      []byte
+	TeamKey     []byte
+	Reranker    []byte
+	RerankerKey []byte
 }
 
 // Everything that a request needs to know about its caller, for each token that is not revoked.
@@ -185,6 +188,8 @@ func (q *Queries) ResolveTokens(ctx context.Context, ids []uuid.UUID) ([]Resolve
 			&i.Role,
 			&i.OwnKey,
 			&i.TeamKey,
+			&i.Reranker,
+			&i.RerankerKey,
 		); err != nil {
 			return nil, err
 		}

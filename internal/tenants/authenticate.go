@@ -150,6 +150,7 @@ func (s *Service) identify(ctx context.Context, row store.ResolveTokensRow) *Ide
 		settings.Settings = pleat.DefaultSettings()
 	}
 	id.Caller.Settings = settings.Settings
+	id.Caller.Reranking = s.reranking(row.TenantID, row.Reranker, row.RerankerKey)
 
 	if id.Key == KeyNone {
 		return id

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/egress"
 	"github.com/pleat-gateway/pleat/internal/secrets"
 	"github.com/pleat-gateway/pleat/internal/store/storetest"
 )
@@ -37,7 +38,7 @@ func replica(tb testing.TB, pool *pgxpool.Pool, keyring *secrets.Keyring) *fixtu
 	tb.Helper()
 	f := &fixture{}
 	var err error
-	f.Service, err = open(tb.Context(), pool, keyring, slog.New(slog.DiscardHandler),
+	f.Service, err = open(tb.Context(), pool, keyring, egress.New(egress.Config{}), slog.New(slog.DiscardHandler),
 		func() time.Time { return time.Now().Add(time.Duration(f.ahead.Load())) })
 	require.NoError(tb, err)
 	f.Close()

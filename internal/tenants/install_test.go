@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pleat-gateway/pleat/internal/egress"
 	"github.com/pleat-gateway/pleat/internal/secrets"
 	"github.com/pleat-gateway/pleat/internal/store/storetest"
 )
@@ -21,7 +22,7 @@ func (f *fixture) install(t *testing.T, teamKey string) string {
 
 func TestConcurrentFirstStartsMakeOneAdmin(t *testing.T) {
 	t.Parallel()
-	s, err := Open(t.Context(), storetest.New(t), secrets.Random(), slog.New(slog.DiscardHandler))
+	s, err := Open(t.Context(), storetest.New(t), secrets.Random(), egress.New(egress.Config{}), slog.New(slog.DiscardHandler))
 	require.NoError(t, err)
 	defer s.Close()
 	var tokens [6]string

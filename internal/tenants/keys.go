@@ -71,9 +71,8 @@ func keyContext(tenant, user uuid.UUID) []byte {
 	return slices.Concat([]byte("upstream key"), tenant[:], user[:])
 }
 
-// cleanKey returns a pasted key without its surroundings, or names the mistake. It demands no
-// prefix, since the upstream may be another gateway. Its errors never quote the key.
-func (s *Service) cleanKey(field, key string) (string, error) {
+// cleanSecret returns a pasted key without its surroundings, or names the mistake. Its errors never quote the key.
+func cleanSecret(field, key string) (string, error) {
 	key = Trim(strings.Trim(Trim(key), "\"'`“”‘’"))
 	switch {
 	case key == "":
@@ -86,6 +85,16 @@ func (s *Service) cleanKey(field, key string) (string, error) {
 		return "", invalid(field, "has a space, a line break or a character outside ASCII in it; paste the key alone, on one line")
 	case strings.HasPrefix(key, "$") || strings.Contains(key, "_KEY="):
 		return "", invalid(field, "holds the name of a variable; paste the key alone")
+	}
+	return key, nil
+}
+
+// cleanKey is cleanSecret for an upstream key. It demands no prefix, since the upstream may be another gateway.
+func (s *Service) cleanKey(field, key string) (string, error) {
+	key, err := cleanSecret(field, key)
+	switch {
+	case err != nil:
+		return "", err
 	case strings.HasPrefix(key, "sk-ant-oat"):
 		return "", invalid(field, "is a subscription login, which the gateway cannot use; it needs an API key")
 	case strings.HasPrefix(key, "sk-ant-admin"):

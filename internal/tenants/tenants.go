@@ -1,5 +1,5 @@
 // Package tenants keeps who may use the gateway and on what terms: tenants, users, tokens,
-// upstream keys and settings. It authenticates requests from memory.
+// upstream keys, settings and rerankers. It authenticates requests from memory.
 //
 // Its methods act on the tenant and user they are given. Who may call them is the server's decision.
 package tenants
@@ -17,6 +17,7 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/egress"
 	"github.com/pleat-gateway/pleat/internal/secrets"
 	"github.com/pleat-gateway/pleat/internal/store"
 )
@@ -33,6 +34,7 @@ type Service struct {
 	pool    *pgxpool.Pool
 	queries *store.Queries
 	keyring *secrets.Keyring
+	guard   *egress.Guard
 	signer  signer
 	logger  *slog.Logger
 	now     func() time.Time
@@ -44,18 +46,18 @@ type Service struct {
 }
 
 // Open returns a Service on a migrated database. Until Close, it watches for changes that other
-// replicas make. ctx bounds the opening only.
-func Open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger) (*Service, error) {
-	return open(ctx, pool, keyring, logger, time.Now)
+// replicas make. ctx bounds the opening only. Every URL that a tenant supplies passes guard.
+func Open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, guard *egress.Guard, logger *slog.Logger) (*Service, error) {
+	return open(ctx, pool, keyring, guard, logger, time.Now)
 }
 
-func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger, now func() time.Time) (*Service, error) {
+func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, guard *egress.Guard, logger *slog.Logger, now func() time.Time) (*Service, error) {
 	credentials, err := lru.New[tokenDigest, *credential](cachedTokens)
 	if err != nil {
 		return nil, fmt.Errorf("make the token cache: %w", err)
 	}
 	s := &Service{
-		pool: pool, queries: store.New(pool), keyring: keyring, logger: logger, now: now,
+		pool: pool, queries: store.New(pool), keyring: keyring, guard: guard, logger: logger, now: now,
 		signer: newSigner(keyring.SigningKey(), now), credentials: credentials, stopped: make(chan struct{}),
 	}
 	if err := s.poll(ctx); err != nil {

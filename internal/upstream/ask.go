@@ -10,9 +10,14 @@ import (
 // maxAnswer bounds the reply to a call of Pleat's own.
 const maxAnswer = 1 << 20
 
-// Ask makes a Messages call of Pleat's own, which must not stream, and returns the body of a
-// successful reply. Its errors quote nothing of the reply, which may quote the request.
-func (c *Client) Ask(ctx context.Context, key string, body []byte) ([]byte, error) {
+// Asker returns a function that makes a Messages call of Pleat's own under key. The call must not
+// stream. It returns the body of a successful reply; its errors quote nothing of a refusal, which
+// may quote the request.
+func (c *Client) Asker(key string) func(ctx context.Context, body []byte) ([]byte, error) {
+	return func(ctx context.Context, body []byte) ([]byte, error) { return c.ask(ctx, key, body) }
+}
+
+func (c *Client) ask(ctx context.Context, key string, body []byte) ([]byte, error) {
 	reply, err := c.Do(ctx, Request{Method: http.MethodPost, Path: "/v1/messages", Key: key, Body: body})
 	if err != nil {
 		return nil, fmt.Errorf("reach the Anthropic API: %w", err)

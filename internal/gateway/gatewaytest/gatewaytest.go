@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"sync"
 	"testing"
@@ -65,6 +66,10 @@ func Start(tb testing.TB, options Options) *Gateway {
 		Secret: secrets.NewSecret(), UpstreamKey: TeamKey,
 	}
 	config.Engine.Upstream = upstream.URL
+	// No test may reach a provider's real host.
+	config.Egress.Resolve = func(_ context.Context, _, host string) ([]netip.Addr, error) {
+		return nil, &net.DNSError{Name: host, IsNotFound: true}
+	}
 	if options.Configure != nil {
 		options.Configure(&config)
 	}
