@@ -104,7 +104,7 @@ func TestCheck(t *testing.T) {
 	t.Parallel()
 	n := newNetwork(t, nil, nil, "Any.test", "one.test:8080", "[fd00::1]:80")
 	for raw, want := range map[string]string{
-		" HTTPS://Example.COM.:443/v2/Rerank#x\r\n": "https://example.com/v2/Rerank",
+		" HTTPS://Example.COM.:443/v2/Rerank#x\r\n": "https://example.com/v2/Rerank", //nolint:gocritic // Untidy on purpose.
 		"http://any.test:9/a":                       "http://any.test:9/a",
 		"https://one.test:08080":                    "https://one.test:8080",
 		"http://[FD00:0::1]/":                       "http://[fd00::1]/",
