@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -35,6 +36,7 @@ type params struct {
 // request repeats most of the one before.
 type parser struct {
 	bytesPerToken float64
+	last          atomic.Pointer[scanned]
 
 	mu    sync.Mutex
 	known *simplelru.LRU[partKey, parsedPart]
@@ -58,11 +60,15 @@ func newParser(bytesPerToken float64) *parser {
 }
 
 // remembered decodes values of type T with parse, once for each distinct text.
-func remembered[T any](p *parser, kind string, parse func(jsontext.Value) (T, error)) *json.Unmarshalers {
+// It adds the place of each to spans, unless that is nil.
+func remembered[T any](p *parser, kind string, parse func(jsontext.Value) (T, error), spans *[]span) *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, out *T) error {
 		raw, err := dec.ReadValue()
 		if err != nil {
 			return err
+		}
+		if end := int(dec.InputOffset()); spans != nil {
+			*spans = append(*spans, span{end - len(raw), end})
 		}
 		key := partKey{kind, xxh3.Hash128(raw)}
 		p.mu.Lock()
@@ -92,8 +98,9 @@ func (p *parser) remember(key partKey, part parsedPart) {
 	}
 }
 
-// request fills req from body.
-func (p *parser) request(body []byte, req *Request) *rejection {
+// scan fills req from all of body, and returns where each message lies.
+func (p *parser) scan(body []byte, req *Request) ([]span, *rejection) {
+	var spans []span
 	var wire struct {
 		Model    string    `json:"model"`
 		Stream   bool      `json:"stream"`
@@ -103,13 +110,13 @@ func (p *parser) request(body []byte, req *Request) *rejection {
 		Params   params    `json:",embed"`
 	}
 	err := json.Unmarshal(body, &wire, json.WithUnmarshalers(json.JoinUnmarshalers(
-		remembered(p, "system", p.content), remembered(p, "tools", p.tools), remembered(p, "message", p.message))))
+		remembered(p, "system", p.content, nil), remembered(p, "tools", p.tools, nil), remembered(p, "message", p.message, &spans))))
 	if err != nil {
-		return describeParseError(body, err)
+		return nil, describeParseError(body, err)
 	}
 	req.Model, req.Stream, req.params = wire.Model, wire.Stream, wire.Params
 	req.System, req.Tools, req.Messages = wire.System, wire.Tools, wire.Messages
-	return nil
+	return spans, nil
 }
 
 func describeParseError(body []byte, err error) *rejection {
