@@ -41,5 +41,6 @@ func newRoot(env environment) *cobra.Command {
 	})
 	root.AddCommand(newServe(env))
 	root.AddCommand(newDoctor(env))
+	root.AddCommand(newReplay(env))
 	return root
 }
