@@ -56,7 +56,7 @@ func DefaultModels() []Model {
 	binding := func(id string, accountBound bool, modes ...string) Model {
 		m := plain(id, 512, true)
 		m.Binding, m.AccountBound, m.NoForcedTool = true, accountBound, id != "haiku-5-5" && id != "sonnet-5-6"
-		m.ThinkingModes = append(modes, "adaptive")
+		m.ThinkingModes = slices.Concat(modes, []string{"adaptive"})
 		return m
 	}
 	old := func(id string, minCache int) Model {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -273,4 +274,24 @@ func TestFindingAndUnpacking(t *testing.T) {
 	}, got)
 	_, err = transcript.Find([]string{filepath.Join(dir, "absent")}, report)
 	require.ErrorIs(t, err, os.ErrNotExist)
+}
+
+func FuzzRead(f *testing.F) {
+	s := chat()
+	s.Reply("tools", tt.Thinking(), call("a"), call("b"))
+	s.Result("b", "B")
+	s.Reply("end", tt.Text("done"))
+	s.Compact("so far")
+	s.Line(`"type":"progress","data":{"type":"agent_progress","message":{"type":"assistant","message":{"content":"X"}}}`)
+	f.Add(s.String())
+	f.Fuzz(func(t *testing.T, content string) {
+		threads, _ := read(content)
+		for _, thread := range threads {
+			for i, r := range thread.Requests {
+				require.NotEmpty(t, r.Prompt)
+				require.NotEmpty(t, r.Reply)
+				require.True(t, r.Parent == nil || slices.Contains(thread.Requests[:i], r.Parent))
+			}
+		}
+	})
 }
