@@ -24,6 +24,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Prices is what models cost. Nil means DefaultPrices.
 	Prices Prices
+	// Record, if not nil, is told of every upstream call when it ends. It must not wait.
+	Record func(Call)
 	// CacheBytes bounds the memory for parsed threads and their edits. Zero means 256 MB.
 	CacheBytes int64
 	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
@@ -56,7 +58,7 @@ func New(c Config) (*Engine, error) {
 	}
 	threads := engine.New(c.Store, c.CacheBytes, c.Prices, c.Logger)
 	return &Engine{threads, forward.New(forward.Config{
-		Engine: threads, Client: client, Logger: c.Logger, MaxBodyBytes: c.MaxBodyBytes, ReplayClock: c.ReplayClock,
+		Engine: threads, Client: client, Logger: c.Logger, Record: c.Record, MaxBodyBytes: c.MaxBodyBytes, ReplayClock: c.ReplayClock,
 	})}, nil
 }
 

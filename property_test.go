@@ -98,7 +98,7 @@ func (w *world) must(ok bool, format string, args ...any) {
 
 func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 	recorder := httptest.NewRecorder()
-	w.engine.Forward(recorder, r, pleat.Caller{Owner: owner, APIKey: "key", Settings: w.settings})
+	w.engine.Forward(recorder, r, pleat.Caller{Owner: owner, Key: pleat.Key{Secret: "key"}, Settings: w.settings})
 	return recorder.Result(), nil
 }
 

@@ -14,6 +14,14 @@ const NoteHeader = forward.NoteHeader
 type (
 	// Caller is an authenticated user, and what their requests go upstream with.
 	Caller = forward.Caller
+	// Key is an upstream API key.
+	Key = forward.Key
+	// Call is one upstream call that has ended, with what it cost.
+	Call = forward.Call
+	// Purpose is what an upstream call was for.
+	Purpose = forward.Purpose
+	// Tokens counts a call's tokens by the class in which they are billed.
+	Tokens = prices.Tokens
 	// Owner is the user whose conversation a thread is. Nothing crosses between owners.
 	Owner = engine.Owner
 	// Ref names one thread.

@@ -1,3 +1,4 @@
+# Code generated from api/contract by scripts/generate. DO NOT EDIT.
 openapi: 3.0.3
 info:
   title: Pleat admin API
@@ -22,96 +23,6 @@ security:
   - apiKey: []
 
 paths:
-  /admin/v1/me:
-    get:
-      operationId: getMe
-      summary: Show who the token belongs to
-      x-access: member
-      responses:
-        "200":
-          description: The caller.
-          content: { application/json: { schema: { $ref: "#/components/schemas/Me" } } }
-        default: { $ref: "#/components/responses/Failure" }
-
-  /admin/v1/users:
-    get:
-      operationId: listUsers
-      summary: List users by name
-      x-access: admin
-      parameters:
-        - $ref: "#/components/parameters/Cursor"
-        - $ref: "#/components/parameters/Limit"
-      responses:
-        "200":
-          description: One page.
-          content: { application/json: { schema: { $ref: "#/components/schemas/UserPage" } } }
-        default: { $ref: "#/components/responses/Failure" }
-    post:
-      operationId: createUser
-      summary: Add a user
-      description: A name that is taken gets 409.
-      x-access: admin
-      requestBody:
-        required: true
-        content: { application/json: { schema: { $ref: "#/components/schemas/NewUser" } } }
-      responses:
-        "201":
-          description: The new user.
-          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
-        default: { $ref: "#/components/responses/Failure" }
-
-  /admin/v1/users/{name}:
-    parameters:
-      - $ref: "#/components/parameters/UserName"
-    get:
-      operationId: getUser
-      summary: Show a user
-      x-access: self
-      responses:
-        "200":
-          description: The user.
-          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
-        default: { $ref: "#/components/responses/Failure" }
-
-  /admin/v1/users/{name}/tokens:
-    parameters:
-      - $ref: "#/components/parameters/UserName"
-    get:
-      operationId: listTokens
-      summary: List a user's tokens, newest first
-      x-access: self
-      parameters:
-        - $ref: "#/components/parameters/Cursor"
-        - $ref: "#/components/parameters/Limit"
-      responses:
-        "200":
-          description: One page.
-          content: { application/json: { schema: { $ref: "#/components/schemas/TokenPage" } } }
-        default: { $ref: "#/components/responses/Failure" }
-    post:
-      operationId: createToken
-      summary: Mint a token
-      description: A token that a member mints expires no later than the one they called with.
-      x-access: self
-      requestBody:
-        content: { application/json: { schema: { $ref: "#/components/schemas/NewToken" } } }
-      responses:
-        "201":
-          description: The token. No later call shows the JWT.
-          content: { application/json: { schema: { $ref: "#/components/schemas/MintedToken" } } }
-        default: { $ref: "#/components/responses/Failure" }
-
-  /admin/v1/tokens/{id}:
-    delete:
-      operationId: revokeToken
-      summary: Revoke a token
-      x-access: member
-      parameters:
-        - { name: id, in: path, required: true, schema: { type: string } }
-      responses:
-        "204": { description: Revoked. }
-        default: { $ref: "#/components/responses/Failure" }
-
   /admin/v1/users/{name}/key:
     parameters:
       - $ref: "#/components/parameters/UserName"
@@ -150,30 +61,6 @@ paths:
       x-access: admin
       responses:
         "204": { description: The team has no key. }
-        default: { $ref: "#/components/responses/Failure" }
-
-  /admin/v1/settings:
-    get:
-      operationId: getSettings
-      summary: Show the tenant's settings
-      x-access: member
-      responses:
-        "200":
-          description: The settings in force.
-          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
-        default: { $ref: "#/components/responses/Failure" }
-    put:
-      operationId: updateSettings
-      summary: Change the tenant's settings
-      description: Fields left out keep their value, and `null` restores the default.
-      x-access: admin
-      requestBody:
-        required: true
-        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
-      responses:
-        "200":
-          description: The settings in force.
-          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/reranker:
@@ -217,6 +104,30 @@ paths:
         "200":
           description: How the call went, well or not.
           content: { application/json: { schema: { $ref: "#/components/schemas/RerankerTest" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/settings:
+    get:
+      operationId: getSettings
+      summary: Show the tenant's settings
+      x-access: member
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateSettings
+      summary: Change the tenant's settings
+      description: Fields left out keep their value, and `null` restores the default.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/threads:
@@ -297,6 +208,96 @@ paths:
         "200": { $ref: "#/components/responses/ThreadState" }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/users/{name}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: listTokens
+      summary: List a user's tokens, newest first
+      x-access: self
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TokenPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createToken
+      summary: Mint a token
+      description: A token that a member mints expires no later than the one they called with.
+      x-access: self
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewToken" } } }
+      responses:
+        "201":
+          description: The token. No later call shows the JWT.
+          content: { application/json: { schema: { $ref: "#/components/schemas/MintedToken" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token
+      x-access: member
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "204": { description: Revoked. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/me:
+    get:
+      operationId: getMe
+      summary: Show who the token belongs to
+      x-access: member
+      responses:
+        "200":
+          description: The caller.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Me" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users:
+    get:
+      operationId: listUsers
+      summary: List users by name
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/UserPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createUser
+      summary: Add a user
+      description: A name that is taken gets 409.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewUser" } } }
+      responses:
+        "201":
+          description: The new user.
+          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users/{name}:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: getUser
+      summary: Show a user
+      x-access: self
+      responses:
+        "200":
+          description: The user.
+          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
 components:
   securitySchemes:
     bearer: { type: http, scheme: bearer, bearerFormat: JWT }
@@ -330,128 +331,20 @@ components:
             type: { type: string, example: invalid_request_error }
             message: { type: string, description: Starts with the field at fault if there is one. }
 
-    Role:
-      type: string
-      enum: [admin, member]
-    KeySource:
-      type: string
-      description: Which upstream key the user's requests go under.
-      enum: [own, team, none]
-    NewUser:
-      type: object
-      additionalProperties: false
-      required: [name]
-      properties:
-        name:
-          type: string
-          description: Up to 128 letters, digits and `. _ - + @`, starting with a letter or digit. Stored in lower case.
-        role:
-          allOf: [{ $ref: "#/components/schemas/Role" }]
-          default: member
-    User:
-      type: object
-      required: [id, name, role, key, created_at]
-      properties:
-        id: { type: string, format: uuid }
-        name: { type: string }
-        role: { $ref: "#/components/schemas/Role" }
-        key: { $ref: "#/components/schemas/KeySource" }
-        created_at: { type: string, format: date-time }
-    UserPage:
-      type: object
-      required: [users]
-      properties:
-        users: { type: array, items: { $ref: "#/components/schemas/User" } }
-        next_cursor: { $ref: "#/components/schemas/NextCursor" }
     NextCursor:
       type: string
       description: Absent on the last page.
       x-go-type-skip-optional-pointer: true
-    Me:
-      type: object
-      required: [tenant, name, role, key, token_id, token_expires_at]
-      properties:
-        tenant: { type: string }
-        name: { type: string }
-        role: { $ref: "#/components/schemas/Role" }
-        key: { $ref: "#/components/schemas/KeySource" }
-        token_id: { type: string, format: uuid }
-        token_expires_at: { type: string, format: date-time }
-
-    NewToken:
-      type: object
-      additionalProperties: false
-      properties:
-        label: { type: string, maxLength: 128, description: What the token is for., x-go-type-skip-optional-pointer: true }
-        expires_in:
-          { type: integer, format: int64, minimum: 1, maximum: 31536000, default: 7776000, description: Lifetime in seconds. }
-    Token:
-      type: object
-      required: [id, label, created_by, created_at, expires_at]
-      properties:
-        id: { type: string, format: uuid }
-        label: { type: string }
-        created_by: { type: string, description: The user who minted it; empty if the gateway did at start-up. }
-        created_at: { type: string, format: date-time }
-        expires_at: { type: string, format: date-time }
-        revoked_at: { type: string, format: date-time }
-    MintedToken:
-      type: object
-      required: [id, token, expires_at]
-      properties:
-        id: { type: string, format: uuid }
-        token: { type: string, description: The JWT. }
-        expires_at: { type: string, format: date-time }
-    TokenPage:
-      type: object
-      required: [tokens]
-      properties:
-        tokens: { type: array, items: { $ref: "#/components/schemas/Token" } }
-        next_cursor: { $ref: "#/components/schemas/NextCursor" }
-
+    KeySource:
+      type: string
+      description: Which upstream key the user's requests go under.
+      enum: [own, team, none]
     NewKey:
       type: object
       additionalProperties: false
       required: [api_key]
       properties:
         api_key: { type: string, description: An Anthropic API key. }
-
-    Mode:
-      type: string
-      enum: [auto, observe, rolling, compact, "off"]
-    Settings:
-      type: object
-      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, overridden]
-      properties:
-        mode: { $ref: "#/components/schemas/Mode" }
-        keep: { type: integer, description: Turns that `rolling` keeps whole; the running one counts. }
-        budget: { type: integer, description: Tokens of older turns that `rolling` lets gather before it folds them. }
-        turn_cap: { type: integer, description: Tokens above which `rolling` folds a finished turn despite `keep`. }
-        compact_at: { type: number, format: double, description: Share of the context window at which every folding mode cuts. }
-        client_compact_at: { type: integer, description: Prompt size at which Claude Code compacts by itself. }
-        keep_turns: { type: integer, description: Cap on folded turns; 0 means none. }
-        mid_turn: { type: boolean, description: Allow cuts inside a running turn before the limit forces one. }
-        overridden:
-          type: array
-          items: { type: string }
-          description: The settings that an admin chose. The others follow the gateway's defaults.
-    SettingsChange:
-      type: object
-      additionalProperties: false
-      properties:
-        mode: { type: string, nullable: true }
-        keep: { type: integer, nullable: true, minimum: 0 }
-        budget: { type: integer, nullable: true, minimum: 0 }
-        turn_cap: { type: integer, nullable: true, minimum: 1 }
-        compact_at: { type: number, format: double, nullable: true, minimum: 0, exclusiveMinimum: true, maximum: 1 }
-        client_compact_at: { type: integer, nullable: true, minimum: 1 }
-        keep_turns: { type: integer, nullable: true, minimum: 0 }
-        mid_turn: { type: boolean, nullable: true }
-        overridden:
-          type: array
-          items: { type: string }
-          description: Ignored, so that the reply of a GET can be edited and sent back.
-
     RerankerProvider:
       type: string
       enum: [jev, cohere, voyage, jina, claude, "off"]
@@ -504,7 +397,41 @@ components:
           description: The excerpts, best first. A good reranker puts 2 first.
           x-go-type-skip-optional-pointer: true
         error: { type: string, description: Why it failed., x-go-type-skip-optional-pointer: true }
-
+    Mode:
+      type: string
+      enum: [auto, observe, rolling, compact, "off"]
+    Settings:
+      type: object
+      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, overridden]
+      properties:
+        mode: { $ref: "#/components/schemas/Mode" }
+        keep: { type: integer, description: Turns that `rolling` keeps whole; the running one counts. }
+        budget: { type: integer, description: Tokens of older turns that `rolling` lets gather before it folds them. }
+        turn_cap: { type: integer, description: Tokens above which `rolling` folds a finished turn despite `keep`. }
+        compact_at: { type: number, format: double, description: Share of the context window at which every folding mode cuts. }
+        client_compact_at: { type: integer, description: Prompt size at which Claude Code compacts by itself. }
+        keep_turns: { type: integer, description: Cap on folded turns; 0 means none. }
+        mid_turn: { type: boolean, description: Allow cuts inside a running turn before the limit forces one. }
+        overridden:
+          type: array
+          items: { type: string }
+          description: The settings that an admin chose. The others follow the gateway's defaults.
+    SettingsChange:
+      type: object
+      additionalProperties: false
+      properties:
+        mode: { type: string, nullable: true }
+        keep: { type: integer, nullable: true, minimum: 0 }
+        budget: { type: integer, nullable: true, minimum: 0 }
+        turn_cap: { type: integer, nullable: true, minimum: 1 }
+        compact_at: { type: number, format: double, nullable: true, minimum: 0, exclusiveMinimum: true, maximum: 1 }
+        client_compact_at: { type: integer, nullable: true, minimum: 1 }
+        keep_turns: { type: integer, nullable: true, minimum: 0 }
+        mid_turn: { type: boolean, nullable: true }
+        overridden:
+          type: array
+          items: { type: string }
+          description: Ignored, so that the reply of a GET can be edited and sent back.
     Thread:
       type: object
       required: [id, user, source, created_at, updated_at, model, turn_count, cut_turn, pinned, original, estimate, window]
@@ -573,3 +500,72 @@ components:
       oneOf:
         - { type: integer, minimum: 0 }
         - { type: string, pattern: "^(latest|[0-9]+)$" }
+    NewToken:
+      type: object
+      additionalProperties: false
+      properties:
+        label: { type: string, maxLength: 128, description: What the token is for., x-go-type-skip-optional-pointer: true }
+        expires_in:
+          { type: integer, format: int64, minimum: 1, maximum: 31536000, default: 7776000, description: Lifetime in seconds. }
+    Token:
+      type: object
+      required: [id, label, created_by, created_at, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        label: { type: string }
+        created_by: { type: string, description: The user who minted it; empty if the gateway did at start-up. }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        revoked_at: { type: string, format: date-time }
+    MintedToken:
+      type: object
+      required: [id, token, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        token: { type: string, description: The JWT. }
+        expires_at: { type: string, format: date-time }
+    TokenPage:
+      type: object
+      required: [tokens]
+      properties:
+        tokens: { type: array, items: { $ref: "#/components/schemas/Token" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    Role:
+      type: string
+      enum: [admin, member]
+    NewUser:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name:
+          type: string
+          description: Up to 128 letters, digits and `. _ - + @`, starting with a letter or digit. Stored in lower case.
+        role:
+          allOf: [{ $ref: "#/components/schemas/Role" }]
+          default: member
+    User:
+      type: object
+      required: [id, name, role, key, created_at]
+      properties:
+        id: { type: string, format: uuid }
+        name: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        key: { $ref: "#/components/schemas/KeySource" }
+        created_at: { type: string, format: date-time }
+    UserPage:
+      type: object
+      required: [users]
+      properties:
+        users: { type: array, items: { $ref: "#/components/schemas/User" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    Me:
+      type: object
+      required: [tenant, name, role, key, token_id, token_expires_at]
+      properties:
+        tenant: { type: string }
+        name: { type: string }
+        role: { $ref: "#/components/schemas/Role" }
+        key: { $ref: "#/components/schemas/KeySource" }
+        token_id: { type: string, format: uuid }
+        token_expires_at: { type: string, format: date-time }

@@ -673,23 +673,16 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 		ErrorHandler:       errorHandler,
 	}
 
-	router.GET(options.BaseURL+"/admin/v1/me", wrapper.GetMe)
-	router.GET(options.BaseURL+"/admin/v1/users", wrapper.ListUsers)
-	router.POST(options.BaseURL+"/admin/v1/users", wrapper.CreateUser)
-	router.GET(options.BaseURL+"/admin/v1/users/:name", wrapper.GetUser)
-	router.GET(options.BaseURL+"/admin/v1/users/:name/tokens", wrapper.ListTokens)
-	router.POST(options.BaseURL+"/admin/v1/users/:name/tokens", wrapper.CreateToken)
-	router.DELETE(options.BaseURL+"/admin/v1/tokens/:id", wrapper.RevokeToken)
 	router.DELETE(options.BaseURL+"/admin/v1/users/:name/key", wrapper.DeleteUserKey)
 	router.PUT(options.BaseURL+"/admin/v1/users/:name/key", wrapper.SetUserKey)
 	router.DELETE(options.BaseURL+"/admin/v1/key", wrapper.DeleteTeamKey)
 	router.PUT(options.BaseURL+"/admin/v1/key", wrapper.SetTeamKey)
-	router.GET(options.BaseURL+"/admin/v1/settings", wrapper.GetSettings)
-	router.PUT(options.BaseURL+"/admin/v1/settings", wrapper.UpdateSettings)
 	router.DELETE(options.BaseURL+"/admin/v1/reranker", wrapper.DeleteReranker)
 	router.GET(options.BaseURL+"/admin/v1/reranker", wrapper.GetReranker)
 	router.PUT(options.BaseURL+"/admin/v1/reranker", wrapper.SetReranker)
 	router.POST(options.BaseURL+"/admin/v1/reranker/test", wrapper.TestReranker)
+	router.GET(options.BaseURL+"/admin/v1/settings", wrapper.GetSettings)
+	router.PUT(options.BaseURL+"/admin/v1/settings", wrapper.UpdateSettings)
 	router.GET(options.BaseURL+"/admin/v1/threads", wrapper.ListThreads)
 	router.DELETE(options.BaseURL+"/admin/v1/threads/:id", wrapper.DeleteThread)
 	router.GET(options.BaseURL+"/admin/v1/threads/:id", wrapper.GetThread)
@@ -697,6 +690,13 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.DELETE(options.BaseURL+"/admin/v1/threads/:id/pins/:turn", wrapper.ReleaseTurn)
 	router.PUT(options.BaseURL+"/admin/v1/threads/:id/pins/:turn", wrapper.PinTurn)
 	router.POST(options.BaseURL+"/admin/v1/threads/:id/reset", wrapper.ResetThread)
+	router.GET(options.BaseURL+"/admin/v1/users/:name/tokens", wrapper.ListTokens)
+	router.POST(options.BaseURL+"/admin/v1/users/:name/tokens", wrapper.CreateToken)
+	router.DELETE(options.BaseURL+"/admin/v1/tokens/:id", wrapper.RevokeToken)
+	router.GET(options.BaseURL+"/admin/v1/me", wrapper.GetMe)
+	router.GET(options.BaseURL+"/admin/v1/users", wrapper.ListUsers)
+	router.POST(options.BaseURL+"/admin/v1/users", wrapper.CreateUser)
+	router.GET(options.BaseURL+"/admin/v1/users/:name", wrapper.GetUser)
 }
 
 type FailureJSONResponse Error

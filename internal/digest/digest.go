@@ -156,7 +156,7 @@ func listFiles(out *strings.Builder, read, written []string) {
 		var names []string
 		for _, path := range paths {
 			if !seen[path] {
-				seen[path], names = true, append(names, oneLine(path[len(folder):], lineLength))
+				seen[path], names = true, append(names, oneLine(strings.TrimPrefix(path, folder), lineLength))
 			}
 		}
 		if more := len(names) - filesListed; more > 0 {
@@ -170,20 +170,23 @@ func listFiles(out *strings.Builder, read, written []string) {
 	list("Read", read)
 }
 
-// sharedFolder returns the folder that holds all of the paths, if they are not all the same.
-func sharedFolder(paths []string) string {
-	if len(paths) == 0 {
-		return ""
+// sharedFolder returns the folder that saves the most bytes if it is named only once; empty if none saves many.
+func sharedFolder(paths []string) (best string) {
+	paths = slices.Compact(slices.Sorted(slices.Values(paths)))
+	holds, most := map[string]int{}, 16
+	for _, path := range paths {
+		for i := range min(len(path), lineLength) {
+			if path[i] != '/' && path[i] != '\\' {
+				continue
+			}
+			folder := path[:i+1]
+			if saved := holds[folder] * len(folder); saved > most {
+				best, most = folder, saved
+			}
+			holds[folder]++
+		}
 	}
-	first, last := slices.Min(paths), slices.Max(paths)
-	n := 0
-	for n < len(first) && first[n] == last[n] {
-		n++
-	}
-	if folder := first[:strings.LastIndexAny(first[:n], `/\`)+1]; first != last && len(folder) > 8 {
-		return folder
-	}
-	return ""
+	return best
 }
 
 // Notice shortens the report of a background task to its start and its best lines.
@@ -192,13 +195,16 @@ func Notice(report string, budget int) string {
 	room := budget * 2 / 3
 	rest := report
 	for text := range strings.Lines(report) {
+		if len(text) > lineLength { // prose, or the client's standing remarks
+			break
+		}
 		if room -= len(text); room < 0 {
 			break
 		}
 		kept, rest = append(kept, strings.TrimRight(text, "\r\n")), rest[len(text):]
 	}
 	kept = append(kept, "…")
-	room = budget / 3
+	room = max(room, 0) + budget/3
 	for _, l := range evidence(rest, 2*linesPerCall, false, false) {
 		if room -= len(l.text); room >= 0 {
 			kept = append(kept, l.text)

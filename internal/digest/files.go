@@ -1,7 +1,7 @@
 package digest
 
 import (
-	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,18 +25,6 @@ func WithoutNumber(line string) string {
 	return line
 }
 
-var (
-	pieceBytes = 600
-	// halfLife is the number of calls after which a file is half as likely to be needed.
-	halfLife  = 8.0
-	wRead     = 1.0
-	wEdited   = 1.0
-	wNear     = 1.0
-	sizePower = 4000.0
-	minWorth  = 0.05
-	wSearch   = 0.5
-)
-
 // stretch is a run of a file's text, as the agent last knew it.
 type stretch struct {
 	text string
@@ -48,10 +36,20 @@ type stretch struct {
 
 type edit struct{ start, end, at int }
 
+// file is what the agent knows of one file, or of the output of a command that printed one.
 type file struct {
 	path      string
 	stretches []*stretch
-	touched   int
+	printed   bool
+	// touched is the last call that named the file, and changed the last that wrote to it, or -1.
+	touched, changed, changes int
+}
+
+func (f *file) size() (n int) {
+	for _, s := range f.stretches {
+		n += len(s.text)
+	}
+	return n
 }
 
 // take adds text that the agent saw or wrote, in place of what it contains.
@@ -81,128 +79,58 @@ func (f *file) replace(old, text string, at int) {
 	}
 }
 
-// follow replays calls into what the agent knows of each file.
-func follow(calls []Call) (files []*file) {
+var printsFile = regexp.MustCompile(`(^|&& |; )(cat [^>]|sed -n|head |nl )`)
+
+// follow replays calls into what the agent knows of each file. Those from folded on stay in view,
+// so they only show which files are in use.
+func follow(calls []Call, folded int) (files []*file) {
+	byPath := map[string]*file{}
 	for at := range calls {
 		c := &calls[at]
-		shape := c.Shape()
-		if c.Failed || shape != Read && shape != Write {
+		shape, path := c.Shape(), c.Path()
+		if printed := shape == Run && printsFile.MatchString(c.Subject()); printed {
+			path = "$ " + c.Subject()
+		} else if shape != Read && shape != Write {
 			continue
 		}
-		i := slices.IndexFunc(files, func(f *file) bool { return f.path == c.Path() })
-		if i < 0 {
-			i, files = len(files), append(files, &file{path: c.Path()})
-		}
-		f := files[i]
-		f.touched = at
-		if shape == Read {
-			var text strings.Builder
-			for line := range strings.Lines(c.Output) {
-				text.WriteString(WithoutNumber(line))
-			}
-			f.take(text.String(), at, false)
+		f := byPath[path]
+		if c.Failed || f == nil && at >= folded {
 			continue
 		}
-		olds := c.Fields("oldstring", "oldstr", "oldtext")
-		for j, text := range c.Written() {
-			if j < len(olds) && olds[j] != "" {
-				f.replace(olds[j], text, at)
-			} else {
-				f.take(text, at, true)
-			}
+		if f == nil {
+			f = &file{path: path, printed: shape == Run, changed: -1}
+			byPath[path], files = f, append(files, f)
+		}
+		if f.touched = at; shape == Write {
+			f.changed, f.changes = at, f.changes+1
+		}
+		switch {
+		case at >= folded:
+		case shape == Write:
+			f.write(c, at)
+		default:
+			f.read(c, at)
 		}
 	}
 	return files
 }
 
-// piece is a part of a stretch that may join the working set.
-type piece struct {
-	file, stretch, start, end int
-	worth                     float64
+func (f *file) read(c *Call, at int) {
+	var text strings.Builder
+	text.Grow(len(c.Output))
+	for line := range strings.Lines(Plain(c.Output)) {
+		text.WriteString(WithoutNumber(line))
+	}
+	f.take(text.String(), at, false)
 }
 
-// WorkingSet returns the file text that the agent is most likely to need next, within budget bytes,
-// with its own edits applied. It sees the calls from shown on whole, so their text is left out.
-func WorkingSet(calls []Call, shown, budget int) string {
-	files := follow(calls[:shown])
-	for _, f := range files {
-		for at := shown; at < len(calls); at++ {
-			if calls[at].Path() == f.path {
-				f.touched = at
-			}
+func (f *file) write(c *Call, at int) {
+	olds := c.Fields("oldstring", "oldstr", "oldtext")
+	for i, text := range c.Written() {
+		if i < len(olds) && olds[i] != "" {
+			f.replace(olds[i], text, at)
+		} else {
+			f.take(text, at, true)
 		}
 	}
-	fresh := func(at int) float64 { return 1 / (1 + float64(len(calls)-1-at)/halfLife) }
-	var pieces []piece
-	for i, f := range files {
-		for j, s := range f.stretches {
-			// The less a call showed, the likelier that all of it matters.
-			worth := wRead * fresh(f.touched) * fresh(s.at) * min(1, sizePower/float64(len(s.text)+1))
-			if s.wrote {
-				worth *= wEdited
-			}
-			for start := 0; start < len(s.text); {
-				p := piece{i, j, start, pieceEnd(s.text, start), worth}
-				for _, e := range s.edits {
-					distance := float64(max(0, e.start-p.end, p.start-e.end)) / float64(pieceBytes)
-					p.worth = max(p.worth, wNear*fresh(f.touched)*fresh(e.at)/(1+distance))
-				}
-				pieces, start = append(pieces, p), p.end
-			}
-		}
-	}
-	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(b.worth, a.worth) })
-	seen := map[string]bool{}
-	for i := range calls[shown:] {
-		c := &calls[shown+i]
-		for _, text := range append(c.Written(), c.Output) {
-			covers(seen, text)
-		}
-	}
-	pieces = slices.DeleteFunc(pieces, func(p piece) bool {
-		text := files[p.file].stretches[p.stretch].text[p.start:p.end]
-		if p.worth < minWorth || len(text) > budget || covers(seen, text) {
-			return true
-		}
-		budget -= len(text)
-		return false
-	})
-	return writePieces(files, pieces)
-}
-
-// covers reports whether seen has every line of text that says something, and adds them.
-func covers(seen map[string]bool, text string) bool {
-	all := true
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(WithoutNumber(line)); len(line) > 8 && !seen[line] {
-			all, seen[line] = false, true
-		}
-	}
-	return all
-}
-
-func pieceEnd(text string, start int) int {
-	if len(text)-start > pieceBytes {
-		if i := strings.IndexByte(text[start+pieceBytes:], '\n'); i >= 0 {
-			return start + pieceBytes + i + 1
-		}
-	}
-	return len(text)
-}
-
-func writePieces(files []*file, pieces []piece) string {
-	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Or(a.file-b.file, a.stretch-b.stretch, a.start-b.start) })
-	var out strings.Builder
-	for i, p := range pieces {
-		if last := pieces[max(i-1, 0)]; i == 0 || last.file != p.file {
-			out.WriteString("## " + oneLine(files[p.file].path, lineLength) + "\n")
-		} else if last.stretch != p.stretch || last.end != p.start {
-			out.WriteString("…\n")
-		}
-		text := files[p.file].stretches[p.stretch].text[p.start:p.end]
-		if out.WriteString(text); !strings.HasSuffix(text, "\n") {
-			out.WriteByte('\n')
-		}
-	}
-	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -3,14 +3,15 @@ package digest
 import (
 	"cmp"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 )
 
-// identifiers yields the words of text that only code or a machine would write: those with digits,
+// identifiers yields, with their offsets, the words of text that only code or a machine would write: those with digits,
 // joiners or inner capitals.
-func identifiers(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
+func identifiers(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
 		for i := 0; i < len(text); i++ {
 			start, odd, letters := i, false, false
 			for ; i < len(text); i++ {
@@ -24,73 +25,75 @@ func identifiers(text string) iter.Seq[string] {
 					odd = true
 				}
 			}
-			if n := i - start; odd && (letters || n > 6) && n >= 6 && n <= 64 && !yield(text[start:i]) {
+			if n := i - start; odd && (letters || n > 6) && n >= 6 && n <= 64 && !yield(start, text[start:i]) {
 				return
 			}
 		}
 	}
 }
 
-var (
-	nameLife   = 20.0
-	nameInput  = 4.0
-	nameOut    = 20.0
-	nameSource = 0.5
-	nameRepeat = 0.3
-)
+// minNameOdds is the log odds of being used soon from which a name is worth listing: about 1 in 1,000.
+const minNameOdds = -7
 
-// Names lists the identifiers of calls that the agent is most likely to need, within budget bytes,
+// name is an identifier and where it came up.
+type name struct {
+	text string
+	// about counts the calls that were about it, last is the last call that held it, and smallest
+	// the size of the smallest text that did.
+	about, last, smallest int
+	inPath                bool
+	odds                  float64
+}
+
+// rate sets the log odds that a command, path or pattern of the next 25 steps will use the name.
+// The weights are a logistic regression on recorded Claude Code sessions.
+func (n *name) rate(now int) {
+	n.odds = -3.25 + 1.25*ln(n.about) - 0.47*ln(now-n.last) - 0.49*ln(n.smallest/100) + when(n.inPath, 0.35) +
+		when(strings.ContainsAny(n.text, "0123456789"), -0.47) + when(n.text[0] < 'a', -0.55)
+}
+
+// Names lists the identifiers that the agent is most likely to need, within budget bytes,
 // leaving out those that occur in any of the texts inView.
-func Names(calls []Call, inView iter.Seq[string], budget int) string {
-	type name struct {
-		text  string
-		worth float64
-		call  int
-	}
+func (r *Recent) Names(inView iter.Seq[string], budget int) string {
 	var names []name
 	index := map[string]int{}
-	add := func(text string, at int, worth float64) {
-		for word := range identifiers(text) {
+	add := func(text string, at, about int) {
+		for start, word := range identifiers(text) {
 			i, ok := index[word]
 			if !ok {
-				i, index[word], names = len(names), len(names), append(names, name{text: word, call: -1})
+				i, index[word], names = len(names), len(names), append(names, name{text: word, smallest: len(text)})
 			}
-			if n := &names[i]; n.call != at {
-				n.worth, n.call = n.worth+worth, at
-			} else {
-				n.worth += worth * nameRepeat / 4
-			}
+			n, after := &names[i], text[start+len(word):]
+			n.about, n.last, n.smallest = n.about+about, at, min(n.smallest, len(text))
+			n.inPath = n.inPath || start > 0 && text[start-1] == '/' || len(after) > 1 && after[0] == '.' && after[1] >= 'a'
 		}
 	}
-	for at := range calls {
-		c := &calls[at]
-		fresh := 1 / (1 + float64(len(calls)-1-at)/nameLife)
+	for at := range r.Folded {
+		c := &r.Calls[at]
 		for _, f := range c.Input {
 			if c.Names(f) {
-				add(Clip(f.Value, 400), at, nameInput*fresh)
+				add(Clip(f.Value, 400), at, 1)
 			} else {
-				add(f.Value, at, nameSource*2*fresh)
+				add(f.Value, at, 0)
 			}
 		}
-		worth := fresh * (0.5 + nameOut/(10+float64(len(c.Output))/100))
-		if c.Shape() == Read {
-			worth *= nameSource
-		}
-		add(Plain(c.Output), at, worth)
+		add(Plain(c.Output), at, 0)
+	}
+	for i := range names {
+		names[i].rate(len(r.Calls) - 1)
 	}
 	for text := range inView {
-		for word := range identifiers(text) {
+		for _, word := range identifiers(text) {
 			if i, ok := index[word]; ok {
-				names[i].worth = 0
+				names[i].odds = math.Inf(-1)
 			}
 		}
 	}
-	slices.SortStableFunc(names, func(a, b name) int {
-		return cmp.Compare(b.worth/float64(len(b.text)+8), a.worth/float64(len(a.text)+8))
-	})
+	names = slices.DeleteFunc(names, func(n name) bool { return n.odds < minNameOdds })
+	slices.SortStableFunc(names, func(a, b name) int { return cmp.Compare(b.odds, a.odds) })
 	var chosen []string
 	for _, n := range names {
-		if budget -= len(n.text) + 1; budget < 0 || n.worth == 0 {
+		if budget -= len(n.text) + 1; budget < 0 {
 			break
 		}
 		chosen = append(chosen, n.text)

@@ -29,10 +29,10 @@ func (x *exchange) fold() {
 	request := engine.Request{
 		Owner: x.caller.Owner, Origin: messages.OriginOf(x.r.Header), Settings: x.caller.Settings,
 		Now: x.now(), Side: x.r.URL.Path == countPath, Reranking: x.caller.Reranking,
-		Window: func(ctx context.Context, model string) int { return x.windows.Of(ctx, model, x.caller.APIKey) },
+		Window: func(ctx context.Context, model string) int { return x.windows.Of(ctx, model, x.key.Secret) },
 	}
 	if request.Reranking.Reranker != nil {
-		request.Ask = x.Client.Asker(x.caller.APIKey)
+		request.Ask = x.Client.Asker(x.key.Secret)
 	}
 	call := x.Engine.Begin(ctx, request)
 	x.note = &call.Note

@@ -238,7 +238,7 @@ func TestOnlyCountsTimeOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sim := simulator.New(simulator.Config{})
 		forwarder := newForwarder(t, forward.Config{}, memstore.New(), "http://api.test", sim)
-		caller := forward.Caller{APIKey: apiKey, Settings: rewrite.DefaultSettings()}
+		caller := forward.Caller{Key: forward.Key{Secret: apiKey}, Settings: rewrite.DefaultSettings()}
 		caller.Settings.Mode = rewrite.ModeRolling
 		post := func(path, body string) *agent.Response {
 			w, request := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))

@@ -14,7 +14,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pleat-gateway/pleat/internal/engine"
-	"github.com/pleat-gateway/pleat/internal/rewrite"
 	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
@@ -35,6 +34,8 @@ type Config struct {
 	Engine *engine.Engine
 	Client *upstream.Client
 	Logger *slog.Logger
+	// Record, if not nil, is told of every upstream call when it ends. It must not wait.
+	Record func(Call)
 	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
 	MaxBodyBytes int64
 	// CountStall is how long count_tokens may go unanswered before it is sent again, with six times
@@ -42,18 +43,6 @@ type Config struct {
 	CountStall time.Duration
 	// ReplayClock makes fold decisions take the time from a request's Date header.
 	ReplayClock bool
-}
-
-// Caller is an authenticated user, and what their requests go upstream with.
-type Caller struct {
-	Owner  engine.Owner
-	APIKey string
-	// SharedKey says that other users have the same key. Only messages, count_tokens and models are
-	// then served, since files and batches would be visible to all of them.
-	SharedKey bool
-	Settings  rewrite.Settings
-	// Reranking is the zero value where recall keeps its keyword order.
-	Reranking engine.Reranking
 }
 
 // Forwarder serves /v1. It is safe for concurrent use.
@@ -73,12 +62,15 @@ func New(c Config) *Forwarder {
 // http.ErrAbortHandler, so that the client cannot take a part for the whole.
 func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Caller) {
 	x := exchange{Forwarder: f, w: w, r: r, caller: caller, note: &engine.Note{Action: engine.ActionPass}}
+	if x.key = caller.Key; x.key.Secret == "" && len(caller.Pool) > 0 {
+		x.key, x.shared = caller.Pool[0], true
+	}
 	switch p := r.URL.Path; {
 	case r.Method == http.MethodPost && (p == messagesPath || p == countPath):
 		x.fold()
 	case !strings.HasPrefix(p, "/v1/") || path.Clean(p) != strings.TrimSuffix(p, "/") || strings.Contains(p, `\`):
 		x.fail(http.StatusNotFound, "Pleat serves the Anthropic API under /v1/, and this is not a path of it.")
-	case caller.SharedKey && !readsModels(r):
+	case caller.Key.Secret == "" && !readsModels(r):
 		x.fail(http.StatusForbidden, "The team's API key serves only messages, count_tokens and models, because files and batches "+
 			"would be shared between teammates. Add a key of your own with PUT /admin/v1/users/{name}/key to use this path.")
 	default:
@@ -98,11 +90,14 @@ type exchange struct {
 	r      *http.Request
 	caller Caller
 	note   *engine.Note
+	// key is the one in use, and shared says that it is of the pool.
+	key    Key
+	shared bool
 }
 
 func (x *exchange) request() upstream.Request {
 	return upstream.Request{
-		Method: x.r.Method, Path: x.r.URL.Path, Query: x.r.URL.RawQuery, Header: outboundHeader(x.r.Header), Key: x.caller.APIKey,
+		Method: x.r.Method, Path: x.r.URL.Path, Query: x.r.URL.RawQuery, Header: outboundHeader(x.r.Header), Key: x.key.Secret,
 	}
 }
 

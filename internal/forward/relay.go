@@ -63,7 +63,7 @@ func (x *exchange) refuseKey(reply *http.Response) {
 		h["Request-Id"] = id
 	}
 	remedy := "your own API key. Replace it with PUT /admin/v1/users/{name}/key."
-	if x.caller.SharedKey {
+	if x.shared {
 		remedy = "the team's API key. Ask an admin to replace it."
 	}
 	x.fail(http.StatusForbidden, "Your Pleat token is valid, but the upstream Anthropic API answered 401 to "+remedy)

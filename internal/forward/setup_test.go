@@ -81,7 +81,10 @@ func setUp(t *testing.T, o options) *rig {
 	settings := rewrite.DefaultSettings()
 	settings.Mode, settings.Keep, settings.Budget = o.mode, 1, 1 // rolling cuts in every turn
 	r.caller = forward.Caller{
-		Owner: engine.Owner{Tenant: "default", User: "member-a"}, APIKey: cmp.Or(o.key, apiKey), SharedKey: o.sharedKey, Settings: settings,
+		Owner: engine.Owner{Tenant: "default", User: "member-a"}, Key: forward.Key{ID: "own", Secret: cmp.Or(o.key, apiKey)}, Settings: settings,
+	}
+	if o.sharedKey {
+		r.caller.Key, r.caller.Pool = forward.Key{}, []forward.Key{r.caller.Key}
 	}
 	r.restart()
 	return r

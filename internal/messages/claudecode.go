@@ -72,7 +72,7 @@ func voice(raw []byte) (Kind, Trait) {
 }
 
 // passing reports whether the inside of a JSON string is only a note that the client repeats all
-// the time: the count of tokens left, or the nudge to keep a task list.
+// the time: the count of tokens left, the nudge to keep a task list, or the caution about a file just read.
 func passing(text string) bool {
 	if len(text) > 2*headLength {
 		return false
@@ -81,7 +81,8 @@ func passing(text string) bool {
 	if count, ok := strings.CutPrefix(text, "<total_tokens>"); ok {
 		return strings.TrimLeft(count, "0123456789") == " tokens left</total_tokens>"
 	}
-	return hasAnyPrefix(text, "The task tools haven't been used recently.", "The TodoWrite tool hasn't been used recently.") &&
+	return hasAnyPrefix(text, "The task tools haven't been used recently.", "The TodoWrite tool hasn't been used recently.",
+		"Whenever you read a file, you should consider whether") &&
 		!strings.Contains(text, "<")
 }
 

@@ -3,6 +3,8 @@
 package recall
 
 import (
+	"math"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -41,7 +43,8 @@ type Document struct {
 	Backdrop bool
 }
 
-var passageBytes = 360
+// passageBytes is about the size of a passage.
+const passageBytes = 260
 
 // passage is a few lines of one text.
 type passage struct {
@@ -70,7 +73,15 @@ type segment struct {
 // Index is a searchable series of documents. It is a forward index: adding costs one pass over the
 // new text, and a query one pass over the hashes, with no table to maintain. An Index is immutable
 // and safe for concurrent use; the zero Index is empty.
-type Index struct{ segments []*segment }
+type Index struct {
+	segments []*segment
+	counts   *counts
+}
+
+// counts says roughly how often each term occurs, up to 255.
+type counts [1 << 16]uint8
+
+func (c *counts) of(t term) *uint8 { return &c[uint16(t>>8)] }
 
 // With returns the index that also holds documents.
 func (x Index) With(documents []Document) Index {
@@ -92,7 +103,15 @@ func (x Index) With(documents []Document) Index {
 			}
 		}
 	}
-	return Index{append(x.segments[:len(x.segments):len(x.segments)], s)}
+	next := Index{append(slices.Clip(x.segments), s), &counts{}}
+	if x.counts != nil {
+		*next.counts = *x.counts
+	}
+	for _, t := range s.terms {
+		count := next.counts.of(t)
+		*count = uint8(min(uint16(*count)+1, math.MaxUint8))
+	}
+	return next
 }
 
 func (s *segment) add(p passage, text string) {
@@ -118,6 +137,7 @@ func passageEnd(text string, start int) int {
 
 // Size estimates the bytes of memory that the index holds.
 func (x Index) Size() (n int) {
+	n = len(counts{})
 	for _, s := range x.segments {
 		n += cap(s.terms)*int(unsafe.Sizeof(term(0))) + cap(s.passages)*int(unsafe.Sizeof(passage{})) + cap(s.documents)*int(unsafe.Sizeof(document{}))
 	}

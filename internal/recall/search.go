@@ -3,7 +3,6 @@ package recall
 import (
 	"cmp"
 	"math"
-	"math/bits"
 	"slices"
 )
 
@@ -16,166 +15,96 @@ type Hit struct {
 	Score float64
 }
 
+// A question names a passage by its surroundings as much as by its words: the command that printed
+// it, what the agent said, the task in hand. These say what a word counts for a passage that lacks
+// it, by where it stands instead.
 const (
-	// maxTerms is how many of a query's terms count; a longer query keeps its rarest.
-	maxTerms = 64
-	// maxQuery is how much is read at each end of a long query.
-	maxQuery = 4 << 10
+	inAbout    = 1.1  // the call's command, path or description, or the words before it
+	inPrevious = 0.85 // the passage before, as a heading does
+	inNext     = 0.5
+	inNearby   = 0.4 // the two calls on either side
+	inBackdrop = 0.25
+	inDocument = 0.1
 )
 
-// What a query's word counts for a passage that lacks it, by where it stands instead.
-var (
-	inAbout     = 0.8
-	inNeighbour = 0.45
-	inDocument  = 0.3
-	inNearby    = 0.25
-	inBackdrop  = 0.15
-	// adjacency is what two words add by following each other as in the query.
-	adjacency = 0.3
+const (
+	// adjacency is what two words add by following each other as in the prompt.
+	adjacency = 0.15
+	// otherSentences is what the rest of a prompt counts beside its best sentence.
+	otherSentences = 0.2
+	// lengthWeight is BM25's b, for passages of about typicalTerms.
+	lengthWeight = 0.3
+	typicalTerms = passageBytes / 7.0
+	// atEnds favours both ends of a command's output, where its outcome is.
+	atEnds = 1.2
+	// saidWeight discounts what was said against what was done.
+	saidWeight = 0.6
 	// crowding lowers each further passage of one document.
-	crowding     = 0.93
-	lengthWeight = 0.15
-	kindWeight   = [...]float64{Output: 1, Source: 0.9, Input: 0.9, Words: 0.8}
-	openingBonus = 0.1
+	crowding = 0.95
 )
-
-// set holds terms of a query, by their position in it.
-type set uint64
-
-// query is the terms to look for.
-type query struct {
-	terms []term
-	// slots finds a term's position, plus one, from its hash, by open addressing.
-	slots   [1 << 14]uint16
-	weights []float64
-}
-
-func newQuery(terms []term) *query {
-	q := &query{}
-	for _, t := range terms {
-		if slot := q.slot(t); q.slots[slot] == 0 && !stopTerms[t] {
-			q.terms = append(q.terms, t)
-			q.slots[slot] = uint16(len(q.terms))
-		}
-	}
-	return q
-}
-
-func (q *query) slot(t term) int {
-	slot := int(t>>8) % len(q.slots)
-	for q.slots[slot] != 0 && q.terms[q.slots[slot]-1] != t {
-		slot = (slot + 1) % len(q.slots)
-	}
-	return slot
-}
-
-// each calls visit with every passage and its terms, in order.
-func (x Index) each(visit func(s *segment, p *passage, terms []term)) {
-	for _, s := range x.segments {
-		from := int32(0)
-		for i := range s.passages {
-			p := &s.passages[i]
-			visit(s, p, s.terms[from:p.termsEnd])
-			from = p.termsEnd
-		}
-	}
-}
-
-// narrow keeps the rarest terms that occur at all.
-func (x Index) narrow(q *query) *query {
-	counts := make([]int, len(q.terms)+1)
-	for _, s := range x.segments {
-		for _, t := range s.terms {
-			counts[q.slots[q.slot(t)]]++
-		}
-	}
-	count := func(t term) int { return counts[q.slots[q.slot(t)]] }
-	found := slices.DeleteFunc(slices.Clone(q.terms), func(t term) bool { return count(t) == 0 })
-	slices.SortStableFunc(found, func(a, b term) int { return count(a) - count(b) })
-	rare := found[:min(len(found), maxTerms)]
-	return newQuery(slices.DeleteFunc(slices.Clone(q.terms), func(t term) bool { return !slices.Contains(rare, t) }))
-}
 
 // match is what one passage has of a query.
 type match struct {
 	*passage
-	owner    int // its document, counted over all segments
-	has      set
-	adjacent set // the terms that directly follow the query's previous one
-	length   int
+	has    set
+	owner  int32 // its document, counted over all segments
+	length int32
 }
 
 // surroundings is what a document has of a query.
 type surroundings struct {
 	*document
-	about, anywhere set
+	terms                           []term // of its segment
+	about, anywhere, nearby, inTurn set
 }
 
-// Search returns the best passages for a text, at most limit and best first, among the documents
+// scored is a match with its score.
+type scored struct {
+	*match
+	score float64
+}
+
+// byScore puts the newer of two equal passages first.
+func byScore(a, b scored) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return cmp.Or(int(b.owner-a.owner), int(a.text-b.text), int(a.start-b.start))
+}
+
+// Search returns the best passages for a prompt, at most limit and best first, among the documents
 // of the steps that wanted accepts.
-func (x Index) Search(text string, limit int, wanted func(step int) bool) []Hit {
-	if len(text) > 2*maxQuery {
-		text = text[:maxQuery] + " " + text[len(text)-maxQuery:]
-	}
-	q := newQuery(appendTerms(nil, text))
-	if len(q.terms) > maxTerms {
-		q = x.narrow(q)
-	}
+func (x Index) Search(prompt string, limit int, wanted func(step int) bool) []Hit {
+	q := x.parse(prompt)
 	if len(q.terms) == 0 {
 		return nil
 	}
 	matches, documents := x.scan(q)
 	q.weigh(matches)
-	backdrops := map[int32]set{}
-	for _, d := range documents {
-		if d.backdrop {
-			backdrops[d.turn] |= d.anywhere
-		}
-	}
-	type scored struct {
-		*match
-		score float64
-	}
+	surround(documents)
 	var best []scored
-	for i := range matches {
+	least, most := 0.0, 3*limit // crowding may yet bring up some of those past the limit
+	trim := func() {
+		slices.SortFunc(best, byScore)
+		best = slices.DeleteFunc(best[:min(len(best), most)], func(b scored) bool { return b.score < least })
+	}
+	for i := len(matches) - 1; i >= 0; i-- {
 		m := &matches[i]
 		d := &documents[m.owner]
-		if m.text == about || m.has|d.about == 0 || !wanted(int(d.step)) {
+		if m.text == about || m.has|d.about == 0 {
 			continue
 		}
-		var neighbours, nearby set
-		for _, j := range [2]int{i - 1, i + 1} {
-			if j < len(matches) && matches[j].owner == m.owner && matches[j].text == m.text {
-				neighbours |= matches[j].has
+		if score := q.score(matches, i, d, least); score > least && wanted(int(d.step)) {
+			best, least = append(best, scored{m, score}), max(least, score/3)
+		}
+		if len(best) == 2*most {
+			if trim(); len(best) == most {
+				least = best[most-1].score
 			}
 		}
-		for j := max(0, m.owner-2); j < min(len(documents), m.owner+3); j++ {
-			nearby |= documents[j].about
-		}
-		own := q.sum(m.has) / (1 - lengthWeight + lengthWeight*max(float64(m.length)/typicalTerms, 0.5))
-		score, seen := own+adjacency*q.sum(m.adjacent), m.has
-		for _, ring := range [...]struct {
-			has    set
-			weight float64
-		}{{d.about, inAbout}, {neighbours, inNeighbour}, {d.anywhere, inDocument}, {nearby, inNearby}, {backdrops[d.turn], inBackdrop}} {
-			score, seen = score+ring.weight*q.sum(ring.has&^seen), seen|ring.has
-		}
-		if m.kind == Output && (m.start == 0 || i+1 == len(matches) || matches[i+1].text != m.text) {
-			score *= 1 + openingBonus // a command's outcome is at one of its ends
-		}
-		best = append(best, scored{m, score * kindWeight[m.kind]})
 	}
-	byScore := func(a, b scored) int {
-		return cmp.Or(cmp.Compare(b.score, a.score), b.owner-a.owner, int(a.text-b.text), int(a.start-b.start))
-	}
-	top := 0.0
-	for _, b := range best {
-		top = max(top, b.score)
-	}
-	best = slices.DeleteFunc(best, func(b scored) bool { return b.score < top/4 })
-	slices.SortFunc(best, byScore)
-	best = best[:min(len(best), 4*limit)]
-	taken := map[int]float64{}
+	trim()
+	taken := map[int32]float64{}
 	for i, b := range best {
 		best[i].score *= math.Pow(crowding, taken[b.owner])
 		taken[b.owner]++
@@ -189,59 +118,119 @@ func (x Index) Search(text string, limit int, wanted func(step int) bool) []Hit 
 	return hits
 }
 
-var typicalTerms = float64(passageBytes) / 7
+// surround fills in what stands around each document.
+func surround(documents []surroundings) {
+	backdrops := map[int32]set{}
+	for _, d := range documents {
+		if d.backdrop {
+			backdrops[d.turn] |= d.anywhere
+		}
+	}
+	for i := range documents {
+		d := &documents[i]
+		d.inTurn = backdrops[d.turn]
+		for _, other := range documents[max(0, i-2):min(len(documents), i+3)] {
+			d.nearby |= other.about
+		}
+	}
+}
+
+// score scores matches[i], or returns zero if that would be below least.
+func (q *query) score(matches []match, i int, d *surroundings, least float64) float64 {
+	m := &matches[i]
+	beside := func(j int) (has set, exists bool) {
+		if j < len(matches) && matches[j].owner == m.owner && matches[j].text == m.text {
+			return matches[j].has, true
+		}
+		return 0, false
+	}
+	previous, follows := beside(i - 1) // every document starts with its About, so i is not zero
+	next, precedes := beside(i + 1)
+	factor := 1.0
+	if m.kind == Words {
+		factor = saidWeight
+	} else if m.kind == Output && (!follows || !precedes) {
+		factor = atEnds
+	}
+	own := 1 / (1 - lengthWeight + lengthWeight*max(float64(m.length)/typicalTerms, 0.5))
+	// Most passages are ruled out by a bound that is quicker than the score.
+	strong := m.has | d.about
+	if factor*(max(own, inAbout)*q.sum(strong)+adjacency*q.sum(m.has&(m.has<<1))+inPrevious*q.sum((previous|next|d.nearby|d.inTurn)&^strong)+inDocument*q.sum(d.anywhere)) < least {
+		return 0
+	}
+	rings := [...]struct {
+		has    set
+		weight float64
+	}{
+		{m.has, own}, {d.about, inAbout}, {previous, inPrevious}, {next, inNext}, {d.nearby, inNearby}, {d.inTurn, inBackdrop}, {d.anywhere, inDocument},
+	}
+	var adjacent set
+	if m.has&(m.has<<1) != 0 {
+		adjacent = q.adjacent(d.terms[m.termsEnd-m.length : m.termsEnd])
+	}
+	within := func(terms set) float64 {
+		score := adjacency * q.sum(adjacent&terms)
+		for i := range rings {
+			if has := rings[i].has & terms; has != 0 {
+				score, terms = score+rings[i].weight*q.sum(has), terms&^has
+			}
+		}
+		return score
+	}
+	all := within(^set(0))
+	if factor*all < least {
+		return 0
+	}
+	sentence := 0.0
+	for _, terms := range q.sentences {
+		sentence = max(sentence, within(terms))
+	}
+	return factor * (sentence + otherSentences*(all-sentence))
+}
 
 // scan finds the query's terms in every passage.
 func (x Index) scan(q *query) (matches []match, documents []surroundings) {
-	n := 0
+	passages, owners := 0, 0
 	for _, s := range x.segments {
-		n += len(s.passages)
+		passages, owners = passages+len(s.passages), owners+len(s.documents)
 	}
-	matches = make([]match, 0, n)
-	x.each(func(s *segment, p *passage, terms []term) {
-		if p.text == about {
-			documents = append(documents, surroundings{document: &s.documents[p.document]})
-		}
-		m := match{passage: p, owner: len(documents) - 1, length: len(terms)}
-		last, lastAt := uint16(0), 0
-		for i, t := range terms {
-			if q.slots[int(t>>8)%len(q.slots)] == 0 {
-				continue
+	matches, documents = make([]match, 0, passages), make([]surroundings, 0, owners)
+	for _, s := range x.segments {
+		from := int32(0)
+		for i := range s.passages {
+			p := &s.passages[i]
+			has := q.among(s.terms[from:p.termsEnd])
+			if p.text == about {
+				documents = append(documents, surroundings{document: &s.documents[p.document], terms: s.terms, about: has})
 			}
-			if position := q.slots[q.slot(t)]; position > 0 {
-				if m.has |= 1 << (position - 1); position == last+1 && last > 0 && i-lastAt <= 2 {
-					m.adjacent |= 1 << (position - 1)
-				}
-				last, lastAt = position, i
-			}
+			documents[len(documents)-1].anywhere |= has
+			matches = append(matches, match{p, has, int32(len(documents) - 1), p.termsEnd - from})
+			from = p.termsEnd
 		}
-		d := &documents[m.owner]
-		if d.anywhere |= m.has; p.text == about {
-			d.about = m.has
-		}
-		matches = append(matches, m)
-	})
+	}
 	return matches, documents
 }
 
-// weigh gives each term its inverse frequency, as BM25 does.
-func (q *query) weigh(matches []match) {
-	var counts [maxTerms]int
-	for i := range matches {
-		for has := uint64(matches[i].has); has != 0; has &= has - 1 {
-			counts[bits.TrailingZeros64(has)]++
-		}
+// among returns the query's terms among terms. Inlined into its caller, the loop would spill its registers.
+//
+//go:noinline
+func (q *query) among(terms []term) (has set) {
+	for ; len(terms) >= 4; terms = terms[4:] {
+		has |= q.find(terms[0]) | q.find(terms[1]) | q.find(terms[2]) | q.find(terms[3])
 	}
-	// A small index is weighed as if it were larger, or its few passages would make every word look common.
-	n := float64(max(len(matches), 200))
-	for _, count := range counts[:len(q.terms)] {
-		q.weights = append(q.weights, math.Log(1+(n-float64(count)+0.5)/(float64(count)+0.5)))
+	for _, t := range terms {
+		has |= q.find(t)
 	}
+	return has
 }
 
-func (q *query) sum(s set) (weight float64) {
-	for has := uint64(s); has != 0; has &= has - 1 {
-		weight += q.weights[bits.TrailingZeros64(has)]
+// adjacent returns the query's terms that, among terms, closely follow the query's previous one.
+func (q *query) adjacent(terms []term) (adjacent set) {
+	var last, recent set
+	for _, t := range terms {
+		found := q.find(t)
+		adjacent |= found & (recent << 1)
+		last, recent = found, found|last
 	}
-	return weight
+	return adjacent
 }

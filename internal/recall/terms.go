@@ -37,7 +37,7 @@ var classOf = func() (table [256]uint8) {
 }()
 
 // stemLength is how many letters of an English word count, which also joins "config" with "configuration".
-var stemLength = 6
+const stemLength = 6
 
 const hashSeed, hashPrime = 2166136261, 16777619
 

@@ -71,7 +71,7 @@ func front(api *simulator.Simulator, mode pleat.Mode, table prices.Table) (http.
 	if err != nil {
 		return nil, err
 	}
-	caller := pleat.Caller{Owner: pleat.Owner{Tenant: "replay", User: "replay"}, APIKey: apiKey, Settings: pleat.DefaultSettings()}
+	caller := pleat.Caller{Owner: pleat.Owner{Tenant: "replay", User: "replay"}, Key: pleat.Key{Secret: apiKey}, Settings: pleat.DefaultSettings()}
 	caller.Settings.Mode = mode
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { engine.Forward(w, r, caller) }), nil
 }

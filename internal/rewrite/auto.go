@@ -12,20 +12,19 @@ import (
 // again. Cutting once the rent paid equals the price is the best that can be done without knowing
 // how long the conversation will go on.
 
-var (
-	// rentShare is the share of a cut's price that must have been paid in rent.
-	rentShare = 1.0
-	// turnStartShare replaces it at a new prompt, the best moment for a cut.
+const (
+	// turnStartShare is the share of the price that is enough at a new prompt, the best moment for a cut.
 	turnStartShare = 0.6
 	// rethinkTokens is the output that a model is expected to spend on finding its way after a cut inside a turn.
-	rethinkTokens = 1000.0
+	rethinkTokens = 1000
 	// rereadTokens is the input, as if uncached, that a cut is expected to cost in reading things again.
-	rereadTokens = 4000.0
+	rereadTokens = 4000
 	// minGain is the least that a cut must remove, in tokens, even when it is free.
-	minGain = 4000.0
+	minGain = 4000
 	// minCached is the prompt size from which markers are placed for a client that sets none.
 	minCached = 4096
-	always1h  = 0
+	// typicalCarry is what a cut usually carries over, in tokens.
+	typicalCarry = 8000
 )
 
 func lifetime(ttl messages.TTL) time.Duration {
@@ -52,11 +51,8 @@ func (d *decider) lifetimes() (prefix, tail messages.TTL) {
 		tail = max(d.h.clientTTL, messages.FiveMinutes)
 		return tail, tail
 	}
-	// People pause, and agents rarely do. The tail is rewritten by the next cut, so an hour is wasted on it.
-	if len(d.h.turns) > 1 || d.Idle > 5*time.Minute || d.current.PrefixTTL == messages.OneHour || always1h > 0 {
-		return messages.OneHour, messages.FiveMinutes
-	}
-	return messages.FiveMinutes, messages.FiveMinutes
+	// The prefix outlives a pause. The tail is soon rewritten by a cut, so an hour would be wasted on it.
+	return messages.OneHour, messages.FiveMinutes
 }
 
 // account follows the rent of a history's foldable tokens, request by request. Its sizes are
@@ -118,7 +114,7 @@ func (a *account) rewritten(n int) (prefix, tail float64) {
 }
 
 // carried is about what a cut would carry over.
-func (a *account) carried() float64 { return min(float64(workingSetTokens), float64(a.foldable)/4) }
+func (a *account) carried() float64 { return min(typicalCarry, float64(a.foldable)/4) }
 
 // disturbance is what a cut at request n is expected to cost the agent in extra work.
 func (a *account) disturbance(n int) float64 {
@@ -130,17 +126,18 @@ func (a *account) disturbance(n int) float64 {
 
 // due reports whether a cut at request n pays for itself.
 func (a *account) due(n int, cold bool) bool {
-	prefix, tail := a.rewritten(n)
-	if gain := (1 - digestShare) * float64(a.foldable); gain*a.ratio < minGain {
+	gain := (1 - digestShare) * float64(a.foldable) * a.ratio
+	if gain < minGain {
 		return false
 	}
-	p, price, share := a.price, a.disturbance(n), rentShare
+	p, price, share := a.price, a.disturbance(n), 1.0
 	if a.h.opensTurn(n) {
 		share = turnStartShare
 	}
 	if cold { // all would be written again anyway
-		return (1-digestShare)*float64(a.foldable)*a.ratio*p.CacheWrite5m > price
+		return gain*p.CacheWrite5m > price
 	}
+	prefix, tail := a.rewritten(n)
 	price += a.ratio * (prefix*(p.CacheWrite1h-p.CacheRead) + tail*(p.CacheWrite5m-p.CacheRead))
 	return a.rent >= share*price
 }

@@ -7,13 +7,15 @@ import (
 	"github.com/pleat-gateway/pleat/internal/messages"
 )
 
-var (
-	// workingSetTokens bounds the recent file text that a cut carries over.
-	workingSetTokens = 5000
+const (
+	// fileBytes bounds the recent file text that a cut carries over.
+	fileBytes = 30_000
 	// nameBytes bounds the list of identifiers.
-	nameBytes = 3000
+	nameBytes = 8000
 	// recentSteps is how far back both look.
-	recentSteps = 80
+	recentSteps = 150
+	// talkBytes bounds each prompt or reply that steers them.
+	talkBytes = 16 << 10
 )
 
 // carryOver adds what the agent is likely to need of the folded steps: its open tasks, the text of
@@ -27,31 +29,44 @@ func (d *decider) carryOver() {
 			sections = append(sections, "# "+title+"\n"+text)
 		}
 	}
-	section("Your open tasks", h.openTasks(p.Cut))
+	tasks := h.openTasks(p.Cut)
+	section("Your open tasks", tasks)
 	// Near the limit, room counts for more than a file that can be read again.
 	share := 1.0
 	if soft, _ := d.limits(); soft > 0 {
 		share = min(1, float64(soft)/100_000)
 	}
-	var calls []digest.Call
-	folded := 0
-	for _, x := range h.exchanges(max(p.Omit, p.Cut-recentSteps), h.last(), nil) {
-		if calls = append(calls, x.Call); x.step < p.Cut {
-			folded = len(calls)
-		}
-	}
-	files := digest.WorkingSet(calls, folded, int(share*2.5*float64(workingSetTokens)))
+	recent := h.recent(max(p.Omit, p.Cut-recentSteps), p.Cut, tasks)
+	files := recent.WorkingSet(int(share * fileBytes))
 	section("Parts of files as you last saw or wrote them", files)
 	inView := func(yield func(string) bool) {
 		if yield(files) {
 			d.layout().texts(yield)
 		}
 	}
-	section("Other names that came up", digest.Names(calls[:folded], inView, int(share*float64(nameBytes))))
+	section("Other names that came up", recent.Names(inView, int(share*nameBytes)))
 	if len(sections) > 0 {
 		p.Inserts = []*Insert{h.insertFrom(p.Cut, h.last(), "Pleat: carried over from the folded steps.", strings.Join(sections, "\n"))}
 		d.laid = nil
 	}
+}
+
+// recent returns the work from step from on, for a cut before step cut.
+func (h *History) recent(from, cut int, tasks string) *digest.Recent {
+	r := &digest.Recent{Talk: tasks}
+	for _, x := range h.exchanges(from, h.last(), nil) {
+		if r.Calls = append(r.Calls, x.Call); x.step < cut {
+			r.Folded = len(r.Calls)
+		}
+	}
+	// The running turn's prompt, and the reply that it answers.
+	k := h.turns[len(h.turns)-1]
+	h.blocks(h.steps[max(k-1, 0)].gap, h.steps[k].start, func(message int, b *messages.Block) {
+		if h.Messages[message].Role != messages.System && (b.Kind == messages.Words || b.Kind == messages.Notice) {
+			r.Talk += "\n" + digest.Clip(h.Text(message, b), talkBytes)
+		}
+	})
+	return r
 }
 
 // openTasks returns the agent's task list as it stood before step k.

@@ -9,21 +9,19 @@ import (
 	"github.com/pleat-gateway/pleat/internal/messages"
 )
 
-var evidenceRate = 0.05
-var minEvidence = 400
-
 const (
 	// A digest may spend evidenceRate bytes for each token folded, within these bounds.
-	maxEvidence = 8000
+	evidenceRate = 0.03
+	minEvidence  = 300
+	maxEvidence  = 8000
 	// noticeBudget is the bytes that stay of a background report.
-	noticeBudget = 1200
-	// A call of up to smallCarrier tokens is as good a carrier as any; one over largeCarrier costs too much.
-	smallCarrier = 120
+	noticeBudget = 800
+	// largeCarrier is the size in tokens of a call that costs too much to stay as a carrier.
 	largeCarrier = 600
 
 	// introduction opens the first fold. It stands where tools speak, so the model does not take it up as its own style.
-	introduction = "Pleat, the gateway, folds old tool calls into digests like this one. You did make those calls and see " +
-		"their results; keep using tools as usual. Lines after \"> \" are exact quotes. Folded details that a new prompt " +
+	introduction = "Pleat, the gateway, folds runs of old tool calls into digests like this one, which takes the place of one call's result. " +
+		"You did make those calls and see their results; keep using tools as usual. Lines after \"> \" are exact quotes. Folded details that a new prompt " +
 		"is about are quoted back with it; for anything else, read the file or run the command again."
 )
 
@@ -92,12 +90,13 @@ func (d *decider) foldSteps(from, to int) {
 // bare takes the evidence out of every fold, and reports whether any had some.
 func (d *decider) bare() bool {
 	p := &d.next
-	if !slices.ContainsFunc(p.Folds, func(f *Fold) bool { return !f.Bare && (f.Digest != nil || f.Notices != nil) }) {
+	due := func(f *Fold) bool { return !f.Bare && (f.Digest != nil || f.Notices != nil) }
+	if !slices.ContainsFunc(p.Folds, due) {
 		return false
 	}
 	p.Folds = slices.Clone(p.Folds)
 	for i, f := range p.Folds {
-		if !f.Bare {
+		if due(f) {
 			p.Folds[i] = &Fold{Number: f.Number, From: f.From, To: f.To, Bare: true}
 			d.write(p.Folds[i], false)
 		}
@@ -121,7 +120,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 		if h.steps[x.step].rigid || x.use != nil && x.use.Has(messages.Spoken) || x.result != nil && x.result.Has(keptResult) {
 			continue
 		}
-		if calls = append(calls, x.Call); d.canCarry(&x) && (carrier == nil || x.use.Tokens <= max(smallCarrier, carrier.Tokens)) {
+		if calls = append(calls, x.Call); d.canCarry(&x) && (carrier == nil || x.use.Tokens <= carrier.Tokens) {
 			carrier = x.use
 		}
 	}
@@ -135,11 +134,11 @@ func (d *decider) write(f *Fold, introduce bool) {
 	if f.Bare {
 		o.Budget = 0
 	}
-	label := fmt.Sprintf("Pleat fold %s: a digest of %s", id, count(len(calls), "tool call"))
+	label := fmt.Sprintf("Pleat fold %s, of %s.", id, count(len(calls), "call"))
 	if carrier != nil && !f.Bare {
-		f.Carrier, label = carrier.Call, label+", this one included"
+		f.Carrier = carrier.Call
 	}
-	if label += "."; introduce {
+	if introduce {
 		label += " " + introduction
 	}
 	if text := digest.Summarize(calls, o); f.Carrier != 0 {
@@ -159,7 +158,7 @@ func (d *decider) writeNotices(f *Fold, id string) {
 	h := d.h
 	budget := noticeBudget
 	if f.Bare {
-		budget /= 3
+		budget /= 2
 	}
 	for k := max(f.From, 1); k < f.To; k++ {
 		h.blocks(h.steps[k].gap, h.steps[k].start, func(message int, b *messages.Block) {

@@ -12,17 +12,16 @@ import (
 	"github.com/pleat-gateway/pleat/internal/recall"
 )
 
-var (
-	// recallBytes bounds what one prompt gets.
-	recallBytes = 16000
-	// An excerpt must score minScore, and minShare of the best one's score.
-	minScore = 4.0
-	minShare = 0.4
-)
-
 const (
-	// aboutLength bounds each part of a call's description.
-	aboutLength = 400
+	// recallBytes bounds what one prompt gets.
+	recallBytes = 12000
+	// fullScore is the best score from which a prompt gets all of that. One that matches less gets less.
+	fullScore = 25
+	// An excerpt must score minScore, and minShare of the best one's score.
+	minScore = 3.5
+	minShare = 0.5
+	// leastRecall is the room for a prompt that matches only just.
+	leastRecall = 1200
 	// minRepeat is the length from which a line counts as a repeat of an equal one.
 	minRepeat = 12
 )
@@ -32,78 +31,6 @@ type Excerpt struct {
 	recall.Hit
 	// Source says what it is from, and Text quotes it exactly, terminal colours aside.
 	Source, Text string
-}
-
-// document is what recall can find of one call, or of something that was said.
-type document struct {
-	recall.Document
-	source string
-}
-
-// documents decodes step k.
-func (h *History) documents(k int) (all []document) {
-	s := &h.steps[k]
-	add := func(source, about string, backdrop bool, texts ...recall.Text) {
-		all = append(all, document{recall.Document{Step: k, Item: len(all), Turn: s.turn, About: about, Texts: texts, Backdrop: backdrop}, source})
-	}
-	h.blocks(s.gap, s.start, func(message int, b *messages.Block) {
-		switch {
-		case h.Messages[message].Role != messages.User:
-		case b.Kind == messages.Notice:
-			add("a background task's report", "", false, recall.Text{Kind: recall.Output, Text: h.Text(message, b)})
-		case b.Kind == messages.Words || b.Kind == messages.MidWork:
-			add("the user wrote", "", true, recall.Text{Kind: recall.Words, Text: h.Text(message, b)})
-		}
-	})
-	for _, x := range h.exchanges(k, k+1, nil) {
-		kind, about := recall.Output, x.Name+" "+digest.Clip(x.Said, aboutLength)
-		if x.Shape() == digest.Read && !x.Failed {
-			kind = recall.Source
-		}
-		texts := []recall.Text{{Kind: kind, Text: digest.Plain(x.Output)}}
-		var short []string
-		for _, f := range x.Input {
-			if len(f.Value) > aboutLength/4 || strings.Contains(f.Value, "\n") {
-				texts = append(texts, recall.Text{Kind: recall.Input, Text: f.Value})
-			} else if !x.Names(f) {
-				short = append(short, f.Key+": "+f.Value)
-			}
-			if x.Names(f) {
-				about += " " + digest.Clip(f.Value, aboutLength)
-			}
-		}
-		if x.Failed {
-			about += " failed error"
-		}
-		texts = append(texts, recall.Text{Kind: recall.Input, Text: strings.Join(short, "\n")}, recall.Text{Kind: recall.Words, Text: x.Said})
-		add(digest.Clip(x.Name, 60)+": "+x.Subject(), about, false, texts...)
-	}
-	if s.calls == 0 {
-		h.blocks(s.start, s.end, func(message int, b *messages.Block) {
-			if b.Kind == messages.Words {
-				add("you replied", "", true, recall.Text{Kind: recall.Words, Text: h.Text(message, b)})
-			}
-		})
-	}
-	return all
-}
-
-// Documents returns what recall can find in the steps [from,to).
-func (h *History) Documents(from, to int) (all []recall.Document) {
-	for k := from; k < to; k++ {
-		for _, d := range h.documents(k) {
-			all = append(all, d.Document)
-		}
-	}
-	return all
-}
-
-// Fingerprint returns that of the history up to step k, and false if it has fewer steps.
-func (h *History) Fingerprint(k int) (uint64, bool) {
-	if k > h.last() {
-		return 0, false
-	}
-	return h.chain[h.steps[k].depth], true
 }
 
 // Question is a new prompt for which folded work may be recalled.
@@ -236,7 +163,12 @@ func (q *Question) unseen(passage string) string {
 // attach quotes the first excerpts, as many as fit, with the prompt.
 func (d *decider) attach(excerpts []Excerpt) {
 	h, p := d.h, &d.next
-	room := recallBytes
+	best := 0.0
+	for _, e := range excerpts {
+		best = max(best, e.Score)
+	}
+	match := min(1, best/fullScore)
+	room := max(leastRecall, int(float64(recallBytes)*match*match))
 	if soft, _ := d.limits(); soft > 0 {
 		room = min(room, int(2*float64(soft-d.size())/d.Ratio)) // a token is over two bytes
 	}

@@ -180,7 +180,7 @@ func (c *client) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	c.w.pause(2 * time.Second)
 	r.Header.Set("Date", c.w.now().Format(http.TimeFormat))
-	engine.Forward(recorder, r, pleat.Caller{Owner: c.owner, APIKey: apiKey, Settings: c.w.settings})
+	engine.Forward(recorder, r, pleat.Caller{Owner: c.owner, Key: pleat.Key{Secret: apiKey}, Settings: c.w.settings})
 	x := exchange{sent: sent}
 	for _, call := range c.w.sim.Calls()[before:] {
 		if call.Endpoint != simulator.Models && call.Header.Get(agentID) == r.Header.Get(agentID) {

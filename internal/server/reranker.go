@@ -50,7 +50,8 @@ func (s *server) TestReranker(ctx context.Context, _ api.TestRerankerRequestObje
 		"Bash: make migrate\nERROR: column \"email\" of relation \"users\" already exists",
 	}}
 	if caller.Key != tenants.KeyNone {
-		ranking.Ask = s.Upstream.Asker(caller.Caller.APIKey)
+		key, _ := caller.Caller.FirstKey()
+		ranking.Ask = s.Upstream.Asker(key.Secret)
 	}
 	ctx, cancel := context.WithTimeout(ctx, reranking.Timeout)
 	defer cancel()

@@ -165,6 +165,10 @@ func (s *Service) identify(ctx context.Context, row store.ResolveTokensRow) *Ide
 		s.logger.ErrorContext(ctx, "a stored upstream key is damaged; set it again", "tenant", row.TenantName, "user", row.Name, "source", id.Key)
 		id.Key = KeyNone
 	}
-	id.Caller.APIKey, id.Caller.SharedKey = string(key), id.Key == KeyTeam
+	if id.Key == KeyTeam {
+		id.Caller.Pool = []pleat.Key{{Secret: string(key)}}
+	} else {
+		id.Caller.Key.Secret = string(key)
+	}
 	return id
 }

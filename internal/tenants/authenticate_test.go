@@ -120,7 +120,7 @@ func TestKnownTokenNeedsNoQueryEvenAfterAChange(t *testing.T) {
 	require.NoError(t, f.poll(t.Context()))
 
 	before := f.pool.Stat().AcquireCount()
-	assert.Equal(t, "sk-new", f.who(t).Caller.APIKey)
+	assert.Equal(t, "sk-new", f.who(t).Caller.Pool[0].Secret)
 	assert.Equal(t, before, f.pool.Stat().AcquireCount())
 }
 
@@ -134,9 +134,9 @@ func TestOnePollShowsAnyChangeOfAnotherReplica(t *testing.T) {
 		assert.Equal(t, a.who(t), b.who(t))
 		return b.who(t)
 	}
-	assert.Equal(t, "sk-own", seen(a.SetUserKey(ctx, a.admin.UserRef, "sk-own")).Caller.APIKey)
-	assert.Equal(t, "sk-next", seen(a.SetUserKey(ctx, a.admin.UserRef, "sk-next")).Caller.APIKey)
-	assert.True(t, seen(a.DeleteUserKey(ctx, a.admin.UserRef)).Caller.SharedKey)
+	assert.Equal(t, "sk-own", seen(a.SetUserKey(ctx, a.admin.UserRef, "sk-own")).Caller.Key.Secret)
+	assert.Equal(t, "sk-next", seen(a.SetUserKey(ctx, a.admin.UserRef, "sk-next")).Caller.Key.Secret)
+	assert.NotEmpty(t, seen(a.DeleteUserKey(ctx, a.admin.UserRef)).Caller.Pool)
 	assert.Equal(t, KeyNone, seen(a.DeleteTeamKey(ctx, a.admin.Tenant)).Key)
 	_, err := a.UpdateSettings(ctx, a.admin.Tenant, []byte(`{"keep":9}`))
 	assert.Equal(t, 9, seen(err).Caller.Settings.Keep)
@@ -178,7 +178,7 @@ func TestWithoutPostgresKnownTokensServeForFiveMinutes(t *testing.T) {
 
 	f.advance(4 * time.Minute)
 	assert.False(t, f.Connected())
-	assert.Equal(t, "sk-team", f.who(t).Caller.APIKey)
+	assert.Equal(t, "sk-team", f.who(t).Caller.Pool[0].Secret)
 	f.advance(time.Minute)
 	_, err = f.Authenticate(ctx, f.token)
 	require.ErrorIs(t, err, ErrUnavailable)
@@ -192,7 +192,7 @@ func TestDamagedRowsLockNobodyOutAndMoveNoSpend(t *testing.T) {
 	require.NoError(t, f.poll(t.Context()))
 	me := f.who(t)
 	assert.Equal(t, KeyNone, me.Key, "the team's key does not open as a user's")
-	assert.Empty(t, me.Caller.APIKey)
+	assert.Empty(t, me.Caller.Key.Secret)
 	assert.Equal(t, pleat.DefaultSettings(), me.Caller.Settings)
 }
 

@@ -1,0 +1,72 @@
+paths:
+  /admin/v1/users/{name}/tokens:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: listTokens
+      summary: List a user's tokens, newest first
+      x-access: self
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TokenPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createToken
+      summary: Mint a token
+      description: A token that a member mints expires no later than the one they called with.
+      x-access: self
+      requestBody:
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewToken" } } }
+      responses:
+        "201":
+          description: The token. No later call shows the JWT.
+          content: { application/json: { schema: { $ref: "#/components/schemas/MintedToken" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke a token
+      x-access: member
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "204": { description: Revoked. }
+        default: { $ref: "#/components/responses/Failure" }
+
+components:
+  schemas:
+    NewToken:
+      type: object
+      additionalProperties: false
+      properties:
+        label: { type: string, maxLength: 128, description: What the token is for., x-go-type-skip-optional-pointer: true }
+        expires_in:
+          { type: integer, format: int64, minimum: 1, maximum: 31536000, default: 7776000, description: Lifetime in seconds. }
+    Token:
+      type: object
+      required: [id, label, created_by, created_at, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        label: { type: string }
+        created_by: { type: string, description: The user who minted it; empty if the gateway did at start-up. }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        revoked_at: { type: string, format: date-time }
+    MintedToken:
+      type: object
+      required: [id, token, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        token: { type: string, description: The JWT. }
+        expires_at: { type: string, format: date-time }
+    TokenPage:
+      type: object
+      required: [tokens]
+      properties:
+        tokens: { type: array, items: { $ref: "#/components/schemas/Token" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
