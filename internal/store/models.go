@@ -42,4 +42,5 @@ type Token struct {
 	CreatedAt time.Time
 	ExpiresAt time.Time
 	RevokedAt *time.Time
+	ParentID  *uuid.UUID
 }

@@ -15,7 +15,7 @@ import (
 const createToken = `-- name: CreateToken :one
 INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at)
 VALUES ($1, $2, $3, $4, $5, $6, $7)
-RETURNING id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at
+RETURNING id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id
 `
 
 type CreateTokenParams struct {
@@ -48,12 +48,13 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.ParentID,
 	)
 	return i, err
 }
 
 const getToken = `-- name: GetToken :one
-SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at FROM tokens WHERE tenant_id = $1 AND id = $2
+SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id FROM tokens WHERE tenant_id = $1 AND id = $2
 `
 
 type GetTokenParams struct {
@@ -73,6 +74,7 @@ func (q *Queries) GetToken(ctx context.Context, arg GetTokenParams) (Token, erro
 		&i.CreatedAt,
 		&i.ExpiresAt,
 		&i.RevokedAt,
+		&i.ParentID,
 	)
 	return i, err
 }
@@ -92,7 +94,7 @@ func (q *Queries) HasLiveAdminToken(ctx context.Context, tenantID uuid.UUID) (bo
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at FROM tokens
+SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id FROM tokens
 WHERE tenant_id = $1 AND user_id = $2 AND id <= $3
 ORDER BY id DESC
 LIMIT $4::bigint
@@ -129,6 +131,7 @@ func (q *Queries) ListTokens(ctx context.Context, arg ListTokensParams) ([]Token
 			&i.CreatedAt,
 			&i.ExpiresAt,
 			&i.RevokedAt,
+			&i.ParentID,
 		); err != nil {
 			return nil, err
 		}
