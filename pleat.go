@@ -3,6 +3,7 @@
 package pleat
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -67,6 +68,11 @@ func New(c Config) (*Engine, error) {
 // reply short, Forward panics with http.ErrAbortHandler, which middleware must let through.
 func (e *Engine) Forward(w http.ResponseWriter, r *http.Request, c Caller) {
 	e.forwarder.Forward(w, r, c)
+}
+
+// Asker returns a Ranking's Ask for trying a reranker out: it calls the API under the caller's key, and the call is recorded.
+func (e *Engine) Asker(c Caller) func(ctx context.Context, body []byte) ([]byte, error) {
+	return e.forwarder.Asker(c)
 }
 
 // WriteError answers in the API's error envelope. It tells clients to retry only what may pass by

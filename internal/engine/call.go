@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/prices"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
 
@@ -17,6 +18,8 @@ type Request struct {
 	Owner    Owner
 	Origin   messages.Origin
 	Settings rewrite.Settings
+	// ThreadSettings replaces Settings for the threads that it names.
+	ThreadSettings map[string]rewrite.Settings
 	// Now is the time by which fold decisions go.
 	Now time.Time
 	// Side forces the treatment of a side call, as count_tokens needs.
@@ -24,6 +27,10 @@ type Request struct {
 	// Reranking is the zero value where there is no reranker, and Ask is what a reranker may call the API with.
 	Reranking Reranking
 	Ask       func(ctx context.Context, body []byte) ([]byte, error)
+	// Admit, if not nil, may refuse the request before it has any effect. model is empty if the body was not read.
+	Admit func(model string) error
+	// ChooseKey, if not nil, is told the thread's key and returns the one to record; fresh is true for a new thread.
+	ChooseKey func(stored rewrite.KeyChoice, fresh bool) rewrite.KeyChoice
 	// Window returns a model's context window, or zero if it is unknown. Nil knows none.
 	Window func(ctx context.Context, model string) int
 }
@@ -39,6 +46,8 @@ type Call struct {
 	source  string
 	check   *check
 
+	model    string
+	key      rewrite.KeyChoice // to be recorded, unless zero
 	history  *rewrite.History
 	state    state
 	inherit  []rewrite.Record // a fork's chain, until the thread is created
@@ -85,21 +94,31 @@ func (k *check) run(ctx context.Context, store Store, ref Ref, now time.Time) {
 
 // Prepare decides what to send for body, and commits the edit if there is a new one. The body
 // must stay unchanged until the call's last AppendBody. The error wraps ErrUnavailable, or is
-// messages.ErrTooDeep.
+// messages.ErrTooDeep or that of Admit.
 func (c *Call) Prepare(ctx context.Context, body []byte) error {
-	if err := c.parse(body); err != nil || c.history == nil {
+	r := &c.request
+	err := c.parse(body)
+	if err == nil && r.Admit != nil {
+		err = r.Admit(c.model)
+	}
+	if err != nil || c.history == nil {
 		return err
 	}
-	if c.request.Window != nil {
-		c.window = c.request.Window(ctx, c.history.Model)
-	}
-	if c.source == "" { // an opening without a reply, which no later request can be matched to yet
+	// An opening without a reply and without a name belongs to no thread yet.
+	if c.source == "" {
 		c.state = state{log: &rewrite.Log{}}
+	} else if err := c.open(ctx); err != nil {
+		return err
+	}
+	if r.ChooseKey != nil {
+		c.key = r.ChooseKey(c.state.log.Key(), !c.state.exists)
+	}
+	if r.Window != nil {
+		c.window = r.Window(ctx, c.model)
+	}
+	if c.source == "" {
 		c.decide(rewrite.Situation{Frozen: true})
 		return nil
-	}
-	if err := c.open(ctx); err != nil {
-		return err
 	}
 	return c.settle(ctx, rewrite.Situation{})
 }
@@ -119,8 +138,11 @@ func (c *Call) parse(body []byte) error {
 	switch {
 	case errors.Is(err, messages.ErrTooDeep):
 		return err
-	case err != nil || request.Continues:
+	case err != nil:
 		return nil //nolint:nilerr // what Pleat cannot read is the API's to judge
+	}
+	if c.model = request.Model; request.Continues {
+		return nil
 	}
 	c.history = rewrite.Read(request)
 	if !named {
@@ -130,6 +152,9 @@ func (c *Call) parse(body []byte) error {
 		}
 		cache.learn(g, c.ref.Thread)
 		c.state = cache.get(c.ref)
+	}
+	if settings, ok := r.ThreadSettings[c.ref.Thread]; ok {
+		r.Settings = settings
 	}
 	c.Note.Thread, c.Note.Side = c.ref.Thread, c.Note.Side || request.IsSide(r.Origin)
 	return nil
@@ -265,6 +290,9 @@ func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
 
 func (c *Call) save(ctx context.Context) (err error) {
 	records := c.decision.Records
+	if key := c.key; key.ID != "" && key != c.state.log.Key() {
+		records = append(slices.Clip(records), rewrite.Record{Key: &key})
+	}
 	if c.state.exists {
 		if len(records) > 0 {
 			c.state, err = c.engine.commit(ctx, c.ref, c.state, records)
@@ -297,11 +325,17 @@ func (c *Call) outline() Outline {
 }
 
 // Model returns the model that the body names; empty if the body was not read.
-func (c *Call) Model() string {
-	if c.history == nil {
-		return ""
+func (c *Call) Model() string { return c.model }
+
+// Mode returns the mode in force for the thread.
+func (c *Call) Mode() rewrite.Mode { return c.request.Settings.Mode }
+
+// Direct estimates how the prompt would have been billed with no gateway; zero if it goes as it came.
+func (c *Call) Direct() prices.Tokens {
+	if !c.Rewrites() {
+		return prices.Tokens{}
 	}
-	return c.history.Model
+	return c.decision.Direct
 }
 
 // Rewrites reports whether the body has to change. If not, the client's goes byte for byte.
@@ -310,8 +344,8 @@ func (c *Call) Rewrites() bool { return c.decision != nil && c.decision.Rewrites
 // AppendBody appends the body to send, if Rewrites.
 func (c *Call) AppendBody(dst []byte) []byte { return c.decision.AppendBody(dst) }
 
-// Release lets go of the body, so that a long reply does not keep it in memory. Afterwards only
-// Note, Model, Accepted and Counted may be used.
+// Release lets go of the body, so that a long reply does not keep it in memory. Afterwards
+// AppendBody, TooLong, BadSignature and Refused may not be used.
 func (c *Call) Release() {
 	if c.history != nil {
 		c.history.Body = nil

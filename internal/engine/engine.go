@@ -44,6 +44,9 @@ func New(store Store, cacheBytes int64, table prices.Table, logger *slog.Logger)
 	return &Engine{store: store, cache: newCache(cmp.Or(cacheBytes, defaultCacheBytes)), prices: table, logger: logger}
 }
 
+// Price returns a model's price, and whether the table has one of its own for it.
+func (e *Engine) Price(model string) (prices.Price, bool) { return e.prices.Of(model) }
+
 // threadID derives a public id that is the same on every replica and differs between owners.
 func threadID(owner Owner, source string) string {
 	sum := sha256.Sum256([]byte(strings.Join([]string{owner.Tenant, owner.User, source}, "\x00")))

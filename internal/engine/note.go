@@ -37,6 +37,9 @@ type Note struct {
 	// Degraded says that the store was unreachable, so the request went with the cached edits and no new ones.
 	Degraded bool    `json:"degraded,omitzero"`
 	Retried  []Retry `json:"retried,omitempty"`
+	// Failover says why the request moved to another key, which Key names: "refused" or "rate_limited".
+	Failover string `json:"failover,omitzero"`
+	Key      string `json:"key,omitzero"`
 	// Rerank is "ok" if a reranker ordered the excerpts, and otherwise why the keyword order stands.
 	Rerank string `json:"rerank,omitzero"`
 	// Retired says that the refused edit is out of force for good.

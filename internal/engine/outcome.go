@@ -103,6 +103,16 @@ func (c *Call) Refused() bool {
 	return true
 }
 
+// Moved records that the API accepted the request under another key than the thread's.
+func (c *Call) Moved(ctx context.Context, key rewrite.KeyChoice) {
+	if !c.state.exists || c.Note.Side || c.Note.Degraded {
+		return
+	}
+	if err := c.engine.record(ctx, c.ref, rewrite.Record{Key: &key}); err != nil {
+		c.engine.logger.WarnContext(ctx, "the thread's new key was not saved", "thread", c.ref.Thread, "error", err)
+	}
+}
+
 // Accepted takes in that the API accepted the body last sent. If that body left an edit out, the
 // edit is retired, which must happen before the client has the reply.
 func (c *Call) Accepted(ctx context.Context) {

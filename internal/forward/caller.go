@@ -77,11 +77,3 @@ type Call struct {
 	// Note is the request's, as it stood at this call.
 	Note engine.Note
 }
-
-// FirstKey returns the key for a call that belongs to no thread.
-func (c *Caller) FirstKey() (key Key, shared bool) {
-	if c.Key.Secret == "" && len(c.Pool) > 0 {
-		return c.Pool[0], true
-	}
-	return c.Key, false
-}

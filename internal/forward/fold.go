@@ -28,31 +28,56 @@ func (x *exchange) fold() {
 	ctx := x.r.Context()
 	request := engine.Request{
 		Owner: x.caller.Owner, Origin: messages.OriginOf(x.r.Header), Settings: x.caller.Settings,
-		Now: x.now(), Side: x.r.URL.Path == countPath, Reranking: x.caller.Reranking,
-		Window: func(ctx context.Context, model string) int { return x.windows.Of(ctx, model, x.key.Secret) },
+		ThreadSettings: x.caller.ThreadSettings, Now: x.now(), Side: x.r.URL.Path == countPath, Reranking: x.caller.Reranking,
+		Window: x.window,
 	}
 	if request.Reranking.Reranker != nil {
-		request.Ask = x.Client.Asker(x.key.Secret)
+		request.Ask = x.ask
+	}
+	if x.caller.AllowModel != nil {
+		request.Admit = x.admit
+	}
+	if x.hasChoice() {
+		request.ChooseKey = x.chooseKey
 	}
 	call := x.Engine.Begin(ctx, request)
-	x.note = &call.Note
+	x.call, x.note = call, &call.Note
 	reply := x.negotiate(ctx, call)
 	if reply == nil {
 		return
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
+		defer x.record(reply, nil)
 		x.relay(reply, nil)
 		return
 	}
-	call.Accepted(ctx)
 	meter, counted := upstream.NewMeter(reply.Header), false
+	defer x.record(reply, meter)
+	call.Accepted(ctx)
+	x.keyServed(ctx)
 	x.relay(reply, func(p []byte, last bool) {
 		if meter.Feed(p, last); !counted && meter.Prompt > 0 {
 			counted = true
 			call.Counted(ctx, meter.Prompt)
 		}
 	})
+}
+
+// refusal is an error for the client to see, with a 403.
+type refusal struct{ error }
+
+var errUnreadModel = errors.New("your models are restricted, and Pleat cannot tell which model this request asks for; " +
+	"it must be a valid Messages request that names each field once")
+
+func (x *exchange) admit(model string) error {
+	if model == "" {
+		return refusal{errUnreadModel}
+	}
+	if err := x.caller.AllowModel(model); err != nil {
+		return refusal{err}
+	}
+	return nil
 }
 
 func (x *exchange) now() time.Time {
@@ -79,24 +104,34 @@ func (x *exchange) negotiate(ctx context.Context, call *engine.Call) *http.Respo
 		return nil
 	}
 	for {
+		x.sent = time.Now()
 		reply, err := x.send(ctx, call, body)
-		switch {
-		case errors.Is(err, errStalled) && !slices.Contains(x.note.Retried, engine.RetryStalled):
+		if err != nil {
+			x.record(nil, nil)
+			if !errors.Is(err, errStalled) || slices.Contains(x.note.Retried, engine.RetryStalled) {
+				x.unreachable(err)
+				return nil
+			}
 			x.note.Retried = append(x.note.Retried, engine.RetryStalled)
-		case err != nil:
-			x.unreachable(err)
-			return nil
-		case reply.StatusCode == http.StatusBadRequest && mend(ctx, call, reply):
-			_ = reply.Body.Close() // it has been read
-		default:
+			continue
+		}
+		if reply.StatusCode == http.StatusOK {
 			return reply
 		}
+		failed := x.describe(reply, nil) // before a retry changes the note and the key
+		if !x.mend(ctx, reply) {
+			return reply
+		}
+		x.report(failed)
+		_ = reply.Body.Close() // nothing more is wanted of it
 	}
 }
 
 func (x *exchange) refusePrepare(err error) {
 	ctx := x.r.Context()
 	switch {
+	case errors.As(err, new(refusal)):
+		x.fail(http.StatusForbidden, err.Error())
 	case errors.Is(err, messages.ErrTooDeep):
 		x.fail(http.StatusBadRequest, "Pleat refused the request: "+err.Error()+".")
 	case ctx.Err() != nil:
@@ -107,17 +142,23 @@ func (x *exchange) refusePrepare(err error) {
 	}
 }
 
-// mend reads a 400 and reports whether the call has another body to try. It leaves the reply's body whole.
-func mend(ctx context.Context, call *engine.Call, reply *http.Response) bool {
+// mend reads an error and reports whether there is another body or key to try. It leaves the reply's body whole.
+func (x *exchange) mend(ctx context.Context, reply *http.Response) bool {
+	if reply.StatusCode != http.StatusBadRequest {
+		return x.failOver(reply.StatusCode, reply.Header)
+	}
 	head, _ := peek(reply) // a failure shows again when the rest is read
-	refusal := upstream.ReadRefusal(head)
-	if tokens, limit, ok := refusal.TooLong(); ok {
-		return call.TooLong(ctx, tokens, limit)
+	why := upstream.ReadRefusal(head)
+	tokens, limit, tooLong := why.TooLong()
+	switch {
+	case tooLong:
+		return x.call.TooLong(ctx, tokens, limit)
+	case why.BadSignature():
+		return x.call.BadSignature(ctx)
+	case why.OutOfCredit():
+		return x.failOver(http.StatusPaymentRequired, reply.Header)
 	}
-	if refusal.BadSignature() {
-		return call.BadSignature(ctx)
-	}
-	return call.Refused()
+	return x.call.Refused()
 }
 
 // peek returns the start of a reply's body, and leaves the body whole.

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/pleat-gateway/pleat/internal/engine"
+	"github.com/pleat-gateway/pleat/internal/rewrite"
 	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
@@ -50,6 +51,7 @@ type Forwarder struct {
 	Config
 	windows *upstream.Windows
 	buffers buffers
+	health  health
 }
 
 // New returns a forwarder.
@@ -61,10 +63,8 @@ func New(c Config) *Forwarder {
 // Forward serves one request. If the upstream cuts its reply short, Forward panics with
 // http.ErrAbortHandler, so that the client cannot take a part for the whole.
 func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Caller) {
-	x := exchange{Forwarder: f, w: w, r: r, caller: caller, note: &engine.Note{Action: engine.ActionPass}}
-	if x.key = caller.Key; x.key.Secret == "" && len(caller.Pool) > 0 {
-		x.key, x.shared = caller.Pool[0], true
-	}
+	x := f.begin(caller)
+	x.w, x.r = w, r
 	switch p := r.URL.Path; {
 	case r.Method == http.MethodPost && (p == messagesPath || p == countPath):
 		x.fold()
@@ -93,6 +93,18 @@ type exchange struct {
 	// key is the one in use, and shared says that it is of the pool.
 	key    Key
 	shared bool
+	// tried are the keys that this request has moved away from.
+	tried []string
+	// call is nil for a request that carries no history.
+	call *engine.Call
+	// sent is when the upstream call in hand began.
+	sent time.Time
+}
+
+func (f *Forwarder) begin(caller Caller) *exchange {
+	x := &exchange{Forwarder: f, caller: caller, note: &engine.Note{Action: engine.ActionPass}}
+	x.chooseKey(rewrite.KeyChoice{}, true)
+	return x
 }
 
 func (x *exchange) request() upstream.Request {
@@ -109,7 +121,9 @@ func (x *exchange) pass() {
 	defer x.r.Body.Close() // the transport may not read it once the handler has returned
 	request := x.request()
 	request.Stream, request.Length = x.r.Body, x.r.ContentLength
+	x.sent = time.Now()
 	reply, err := x.Client.Do(x.r.Context(), request)
+	defer x.record(reply, nil)
 	if err != nil {
 		x.unreachable(err)
 		return

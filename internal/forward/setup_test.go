@@ -62,7 +62,7 @@ type rig struct {
 func setUp(t *testing.T, o options) *rig {
 	t.Helper()
 	r := &rig{options: o, t: t, work: agent.Work{Seed: 1}}
-	o.sim.Keys, o.sim.Script = []string{apiKey}, r.work.Script
+	o.sim.Keys, o.sim.Script = append(o.sim.Keys, apiKey), r.work.Script
 	r.sim = simulator.New(o.sim)
 	var api http.Handler = r.sim
 	if o.api != nil {

@@ -43,6 +43,11 @@ type Tokens struct {
 // Prompt returns the size of the whole prompt.
 func (t Tokens) Prompt() int { return t.Input + t.CacheRead + t.CacheWrite5m + t.CacheWrite1h }
 
+// Plus returns the sum of two counts.
+func (t Tokens) Plus(u Tokens) Tokens {
+	return Tokens{t.Input + u.Input, t.CacheRead + u.CacheRead, t.CacheWrite5m + u.CacheWrite5m, t.CacheWrite1h + u.CacheWrite1h, t.Output + u.Output}
+}
+
 // At returns the flat price that applies to a prompt of this size.
 func (p Price) At(prompt int) Price {
 	f := 1.0

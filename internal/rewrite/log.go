@@ -19,8 +19,17 @@ type Record struct {
 	Done []int `json:"done,omitempty"`
 	// Retire names an edit that the API refused.
 	Retire int `json:"retire,omitzero"`
+	// Key binds the thread to an upstream key.
+	Key *KeyChoice `json:"key,omitempty"`
 	// Tombstone stands for a deleted log.
 	Tombstone *Tombstone `json:"tombstone,omitempty"`
+}
+
+// KeyChoice names the key whose account holds a thread's cache and thinking.
+type KeyChoice struct {
+	ID string `json:"id"`
+	// Instead is the user's own key, if that was refused.
+	Instead string `json:"instead,omitzero"`
 }
 
 // Tombstone is what is left of a deleted thread.
@@ -174,6 +183,7 @@ type Log struct {
 	retired []int
 	pending []int // the IDs of intents not done
 	folds   int   // the highest fold number
+	key     KeyChoice
 	// memo is the plan last asked for, which is nearly always the next one too.
 	memo atomic.Pointer[Plan]
 }
@@ -181,7 +191,7 @@ type Log struct {
 // With returns the log that has records appended.
 func (l *Log) With(records ...Record) *Log {
 	next := &Log{
-		records: slices.Concat(l.records, records), folds: l.folds,
+		records: slices.Concat(l.records, records), folds: l.folds, key: l.key,
 		edits: slices.Clone(l.edits), retired: slices.Clone(l.retired), pending: slices.Clone(l.pending),
 	}
 	next.memo.Store(l.memo.Load())
@@ -195,6 +205,8 @@ func (l *Log) With(records ...Record) *Log {
 			for _, f := range r.Edit.Folds {
 				next.folds = max(next.folds, f.Number)
 			}
+		case r.Key != nil:
+			next.key = *r.Key
 		case r.Intent != nil:
 			next.pending = append(next.pending, id)
 		case r.Retire > 0 && slices.Contains(next.edits, r.Retire):
@@ -206,6 +218,9 @@ func (l *Log) With(records ...Record) *Log {
 	}
 	return next
 }
+
+// Key returns the thread's key; the zero value if none was recorded.
+func (l *Log) Key() KeyChoice { return l.key }
 
 // InForce reports whether id is an edit that has not been retired.
 func (l *Log) InForce(id int) bool { return slices.Contains(l.edits, id) }
@@ -276,7 +291,7 @@ func (l *Log) planOf(tip int) *Plan {
 	return p
 }
 
-// Fork returns the chain that is in force for h, as the first records of a new thread.
+// Fork returns the chain that is in force for h, and the key, as the first records of a new thread.
 func (l *Log) Fork(h *History) (records []Record) {
 	for id := l.tip(h); id > 0; id = l.edit(id).Parent {
 		e := *l.edit(id)
@@ -285,6 +300,9 @@ func (l *Log) Fork(h *History) (records []Record) {
 	slices.Reverse(records)
 	for i, r := range records {
 		r.Edit.Parent, r.Edit.Intents = i, nil
+	}
+	if key := l.key; key.ID != "" {
+		records = append(records, Record{Key: &key})
 	}
 	return records
 }

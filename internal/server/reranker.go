@@ -50,8 +50,7 @@ func (s *server) TestReranker(ctx context.Context, _ api.TestRerankerRequestObje
 		"Bash: make migrate\nERROR: column \"email\" of relation \"users\" already exists",
 	}}
 	if caller.Key != tenants.KeyNone {
-		key, _ := caller.Caller.FirstKey()
-		ranking.Ask = s.Upstream.Asker(key.Secret)
+		ranking.Ask = s.Engine.Asker(caller.Caller)
 	}
 	ctx, cancel := context.WithTimeout(ctx, reranking.Timeout)
 	defer cancel()

@@ -5,20 +5,25 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"time"
 )
 
 // maxAnswer bounds the reply to a call of Pleat's own.
 const maxAnswer = 1 << 20
 
-// Asker returns a function that makes a Messages call of Pleat's own under key. The call must not
-// stream. It returns the body of a successful reply; its errors quote nothing of a refusal, which
-// may quote the request.
-func (c *Client) Asker(key string) func(ctx context.Context, body []byte) ([]byte, error) {
-	return func(ctx context.Context, body []byte) ([]byte, error) { return c.ask(ctx, key, body) }
+// Ask makes a Messages call of Pleat's own, which must not stream, and returns the body of a
+// successful reply. Its errors quote nothing of a refusal, which may quote the request.
+func (c *Client) Ask(ctx context.Context, account Account, body []byte) ([]byte, error) {
+	return c.fetch(ctx, account, Request{Method: http.MethodPost, Path: "/v1/messages", Body: body})
 }
 
-func (c *Client) ask(ctx context.Context, key string, body []byte) ([]byte, error) {
-	reply, err := c.Do(ctx, Request{Method: http.MethodPost, Path: "/v1/messages", Key: key, Body: body})
+func (c *Client) fetch(ctx context.Context, account Account, r Request) (answer []byte, err error) {
+	started := time.Now()
+	r.Key = account.Key
+	reply, err := c.Do(ctx, r)
+	if account.Observe != nil {
+		defer func() { account.Observe(Outcome{started, reply, answer}) }()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("reach the Anthropic API: %w", err)
 	}
@@ -26,8 +31,7 @@ func (c *Client) ask(ctx context.Context, key string, body []byte) ([]byte, erro
 	if reply.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("the Anthropic API answered %d (%s)", reply.StatusCode, errorType(reply.StatusCode))
 	}
-	answer, err := io.ReadAll(io.LimitReader(reply.Body, maxAnswer+1))
-	if err != nil {
+	if answer, err = io.ReadAll(io.LimitReader(reply.Body, maxAnswer+1)); err != nil {
 		return nil, fmt.Errorf("read the Anthropic API's reply: %w", err)
 	}
 	if len(answer) > maxAnswer {

@@ -75,6 +75,22 @@ type Request struct {
 	Length int64
 }
 
+// Outcome is how a call of Pleat's own ended.
+type Outcome struct {
+	Started time.Time
+	// Reply is nil if none came. Its body has been closed.
+	Reply *http.Response
+	// Body is that of a successful reply.
+	Body []byte
+}
+
+// Account is a key for Pleat's own calls.
+type Account struct {
+	Key string
+	// Observe, if not nil, is told of each call when it ends.
+	Observe func(Outcome)
+}
+
 // Do sends a request and returns when the reply's headers have arrived.
 func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	target := c.base

@@ -93,6 +93,9 @@ func (r Refusal) TooLong() (tokens, limit int, ok bool) {
 	return 0, 0, false
 }
 
+// OutOfCredit reports whether the key's account has no credit left, which the API says with a 400.
+func (r Refusal) OutOfCredit() bool { return strings.Contains(string(r), "credit balance is too low") }
+
 // BadSignature reports whether a thinking block was refused for its signature.
 func (r Refusal) BadSignature() bool {
 	return strings.Contains(string(r), "The block is bound to a different conversation") ||

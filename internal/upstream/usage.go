@@ -23,10 +23,11 @@ type Usage = prices.Tokens
 
 // wireUsage is usage as the API reports it. A count that is absent or null has not changed.
 type wireUsage struct {
-	Input    *int `json:"input_tokens"`
-	Read     *int `json:"cache_read_input_tokens"`
-	Written  *int `json:"cache_creation_input_tokens"`
-	Output   *int `json:"output_tokens"`
+	Type     string `json:"type"` // of an iteration
+	Input    *int   `json:"input_tokens"`
+	Read     *int   `json:"cache_read_input_tokens"`
+	Written  *int   `json:"cache_creation_input_tokens"`
+	Output   *int   `json:"output_tokens"`
 	Creation struct {
 		Hour *int `json:"ephemeral_1h_input_tokens"`
 	} `json:"cache_creation"`
@@ -55,6 +56,11 @@ type Meter struct {
 	// Prompt is the size of the prompt as it was sent, without what server tools added; zero while unknown.
 	Prompt int
 
+	// Final says that Usage is complete. Until then its Output is only what the stream began with.
+	Final bool
+
+	totals   Usage
+	written  int // bytes of content streamed
 	stream   bool
 	held     []byte
 	overflow bool
@@ -64,6 +70,12 @@ type Meter struct {
 func NewMeter(h http.Header) *Meter {
 	return &Meter{stream: strings.HasPrefix(h.Get("Content-Type"), "text/event-stream")}
 }
+
+// What an event that streams content costs besides the content, in bytes, and the density of that content.
+const eventOverhead, bytesPerToken = 80, 3
+
+// Streamed estimates the output tokens so far, for a stream that ends before it is Final.
+func (m *Meter) Streamed() int { return max(m.Usage.Output, m.written/bytesPerToken) }
 
 // Feed takes in the next bytes of the reply; last says that no more follow.
 func (m *Meter) Feed(p []byte, last bool) {
@@ -95,6 +107,7 @@ func (m *Meter) hold(p []byte) {
 // read takes in one event, or a whole message.
 func (m *Meter) read(data []byte) {
 	if !bytes.Contains(data, []byte(`"usage"`)) {
+		m.written += max(0, len(data)-eventOverhead)
 		return
 	}
 	var event struct {
@@ -107,13 +120,23 @@ func (m *Meter) read(data []byte) {
 		return
 	}
 	w := event.Usage
+	m.Final = m.Final || w != nil
 	if w == nil {
 		w = event.Message.Usage
 	}
 	if w == nil {
 		return
 	}
-	if w.overwrite(&m.Usage); m.Prompt == 0 {
+	w.overwrite(&m.totals)
+	m.Usage = m.totals
+	for i := range w.Iterations {
+		if it := &w.Iterations[i]; it.Type == "compaction" { // billed, but left out of the totals
+			var u Usage
+			it.overwrite(&u)
+			m.Usage = m.Usage.Plus(u)
+		}
+	}
+	if m.Prompt == 0 {
 		m.Prompt = firstPrompt(w)
 	}
 }

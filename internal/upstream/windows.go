@@ -2,7 +2,6 @@ package upstream
 
 import (
 	"context"
-	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -50,9 +49,15 @@ func NewWindows(client *Client, now func() time.Time) *Windows {
 	return w
 }
 
+// Known returns a model's context window if that needs no look-up.
+func (w *Windows) Known(model string) (tokens int, fresh bool) {
+	entry, ok := w.known.Get(model)
+	return entry.tokens, ok && w.now().Before(entry.expires)
+}
+
 // Of returns a model's context window, or zero if it is unknown. Only the first callers for a model
 // wait; later ones get the remembered window while it is refreshed.
-func (w *Windows) Of(ctx context.Context, model, key string) int {
+func (w *Windows) Of(ctx context.Context, model string, account Account) int {
 	entry, ok := w.known.Get(model)
 	if ok && w.now().Before(entry.expires) {
 		return entry.tokens
@@ -60,12 +65,12 @@ func (w *Windows) Of(ctx context.Context, model, key string) int {
 	if model == "" || len(model) > maxModelName || strings.ContainsAny(model, `/\`) || strings.HasPrefix(model, ".") {
 		return 0
 	}
-	who := failure{model, xxh3.HashString(key)}
+	who := failure{model, xxh3.HashString(account.Key)}
 	if until, failed := w.failed.Get(who); failed && w.now().Before(until) {
 		return entry.tokens
 	}
 	lookup := w.lookups.DoChan(model, func() (any, error) {
-		if tokens, ok := w.lookUp(context.WithoutCancel(ctx), model, key); ok {
+		if tokens, ok := w.lookUp(context.WithoutCancel(ctx), model, account); ok {
 			w.known.Add(model, window{tokens, w.now().Add(windowLife)})
 		} else {
 			w.failed.Add(who, w.now().Add(failureLife))
@@ -82,18 +87,14 @@ func (w *Windows) Of(ctx context.Context, model, key string) int {
 	return entry.tokens
 }
 
-func (w *Windows) lookUp(ctx context.Context, model, key string) (tokens int, ok bool) {
+func (w *Windows) lookUp(ctx context.Context, model string, account Account) (tokens int, ok bool) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	reply, err := w.client.Do(ctx, Request{Method: http.MethodGet, Path: "/v1/models/" + model, Key: key})
-	if err != nil {
-		return 0, false
-	}
-	defer reply.Body.Close()
+	body, err := w.client.fetch(ctx, account, Request{Method: http.MethodGet, Path: "/v1/models/" + model})
 	var info struct {
 		Tokens int `json:"max_input_tokens"` // null where the API does not say
 	}
-	if reply.StatusCode != http.StatusOK || json.UnmarshalRead(io.LimitReader(reply.Body, 1<<20), &info) != nil {
+	if err != nil || json.Unmarshal(body, &info) != nil {
 		return 0, false
 	}
 	return max(info.Tokens, 0), true

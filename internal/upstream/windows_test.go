@@ -39,17 +39,17 @@ func TestOneLookupServesAllWhoWait(t *testing.T) {
 		sim.Inject(simulator.Models, simulator.Stall(release))
 		first, leave := context.WithCancel(t.Context())
 		var callers sync.WaitGroup
-		callers.Go(func() { assert.Zero(t, windows.Of(first, model, "key")) })
+		callers.Go(func() { assert.Zero(t, windows.Of(first, model, upstream.Account{Key: "key"})) })
 		synctest.Wait()
 		for range 8 {
-			callers.Go(func() { assert.Equal(t, window, windows.Of(t.Context(), model, "key")) })
+			callers.Go(func() { assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"})) })
 		}
 		leave() // the lookup outlives the caller who began it
 		synctest.Wait()
-		assert.Equal(t, window, windows.Of(t.Context(), "claude-haiku-4-5", "key"), "another model does not wait")
+		assert.Equal(t, window, windows.Of(t.Context(), "claude-haiku-4-5", upstream.Account{Key: "key"}), "another model does not wait")
 		close(release)
 		callers.Wait()
-		assert.Equal(t, window, windows.Of(t.Context(), model, "key"))
+		assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 		assert.Len(t, sim.Calls(), 2)
 	})
 }
@@ -64,11 +64,11 @@ func TestFailedLookupsAreRememberedBriefly(t *testing.T) {
 			t.Parallel()
 			withWindows(t, window, func(t *testing.T, sim *simulator.Simulator, windows *upstream.Windows) {
 				sim.Inject(simulator.Models, fault)
-				assert.Zero(t, windows.Of(t.Context(), model, "key"))
-				assert.Zero(t, windows.Of(t.Context(), model, "key"))
+				assert.Zero(t, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
+				assert.Zero(t, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 				assert.Len(t, sim.Calls(), 1)
 				time.Sleep(time.Minute)
-				assert.Equal(t, window, windows.Of(t.Context(), model, "key"))
+				assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 			})
 		})
 	}
@@ -77,22 +77,22 @@ func TestFailedLookupsAreRememberedBriefly(t *testing.T) {
 func TestABadKeyHidesNoWindowFromOthers(t *testing.T) {
 	t.Parallel()
 	withWindows(t, window, func(t *testing.T, _ *simulator.Simulator, windows *upstream.Windows) {
-		assert.Zero(t, windows.Of(t.Context(), model, "revoked"))
-		assert.Equal(t, window, windows.Of(t.Context(), model, "key"))
+		assert.Zero(t, windows.Of(t.Context(), model, upstream.Account{Key: "revoked"}))
+		assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 	})
 }
 
 func TestAnOldWindowServesWhileItsRefreshFails(t *testing.T) {
 	t.Parallel()
 	withWindows(t, window, func(t *testing.T, sim *simulator.Simulator, windows *upstream.Windows) {
-		assert.Equal(t, window, windows.Of(t.Context(), model, "key"))
+		assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 		time.Sleep(2 * time.Hour)
 		sim.Inject(simulator.Models, simulator.Stall(nil))
 		asked := time.Now()
-		assert.Equal(t, window, windows.Of(t.Context(), model, "key"))
+		assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 		assert.Zero(t, time.Since(asked))
 		time.Sleep(10 * time.Second)
-		assert.Equal(t, window, windows.Of(t.Context(), model, "key"))
+		assert.Equal(t, window, windows.Of(t.Context(), model, upstream.Account{Key: "key"}))
 		assert.Len(t, sim.Calls(), 2)
 	})
 }
@@ -101,7 +101,7 @@ func TestUnknownWindows(t *testing.T) {
 	t.Parallel()
 	withWindows(t, -1, func(t *testing.T, sim *simulator.Simulator, windows *upstream.Windows) {
 		for _, name := range []string{model, model, "", "..", "a/b", `a\b`, strings.Repeat("m", 300)} {
-			assert.Zero(t, windows.Of(t.Context(), name, "key"))
+			assert.Zero(t, windows.Of(t.Context(), name, upstream.Account{Key: "key"}))
 		}
 		assert.Len(t, sim.Calls(), 1, "a null window is remembered, and what is no model's name is not looked up")
 	})

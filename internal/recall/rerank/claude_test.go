@@ -29,7 +29,9 @@ func simulated(t *testing.T) (*simulator.Simulator, recall.Ranking) {
 	client, err := upstream.New(api.URL, api.Client().Transport)
 	require.NoError(t, err)
 	ranking := question()
-	ranking.Ask = client.Asker(key)
+	ranking.Ask = func(ctx context.Context, body []byte) ([]byte, error) {
+		return client.Ask(ctx, upstream.Account{Key: key}, body)
+	}
 	return sim, ranking
 }
 

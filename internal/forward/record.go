@@ -1,0 +1,122 @@
+package forward
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/prices"
+	"github.com/pleat-gateway/pleat/internal/upstream"
+)
+
+func (x *exchange) report(c Call) {
+	if x.Record != nil {
+		x.Record(c)
+	}
+}
+
+// record reports the client's call in hand. reply is nil if none came, and meter unless it was a success.
+func (x *exchange) record(reply *http.Response, meter *upstream.Meter) {
+	if x.Record != nil {
+		x.Record(x.describe(reply, meter))
+	}
+}
+
+// newCall returns a call under the key in use that has yet to be given its outcome.
+func (x *exchange) newCall(purpose Purpose) Call {
+	c := Call{Owner: x.caller.Owner, Purpose: purpose, KeyID: x.key.ID, SharedKey: x.shared, Mode: x.caller.Settings.Mode, Note: *x.note}
+	if c.Note.Retried = slices.Clip(c.Note.Retried); x.call != nil {
+		c.Model, c.Mode = x.call.Model(), x.call.Mode()
+	}
+	return c
+}
+
+func (c *Call) end(started time.Time, reply *http.Response) {
+	if c.Started, c.Duration = started, time.Since(started); reply != nil {
+		c.Status, c.RequestID = reply.StatusCode, reply.Header.Get("Request-Id")
+	}
+}
+
+func (f *Forwarder) charge(c *Call) prices.Price {
+	price, known := f.Engine.Price(c.Model)
+	c.Price, c.PriceKnown, c.Dollars = price.At(c.Tokens.Prompt()), known, price.Dollars(c.Tokens)
+	return price
+}
+
+func (x *exchange) describe(reply *http.Response, meter *upstream.Meter) Call {
+	c := x.newCall(PurposeOther)
+	c.end(x.sent, reply)
+	switch {
+	case x.call == nil:
+		return c
+	case x.r.URL.Path == countPath:
+		c.Purpose = PurposeCountTokens
+		return c
+	}
+	c.Purpose = PurposeMessages
+	if meter != nil {
+		if c.Tokens = meter.Usage; !meter.Final {
+			c.Tokens.Output, c.OutputEstimated = meter.Streamed(), true
+		}
+	}
+	// The API bills a prompt that it has begun on, even if the client leaves before it says so.
+	if abandoned := meter != nil && !meter.Final || reply == nil && x.r.Context().Err() != nil; abandoned && c.Tokens.Prompt() == 0 {
+		c.Tokens.Input, c.InputEstimated, c.OutputEstimated = x.note.Estimate, true, true
+	}
+	price := x.charge(&c)
+	if direct := x.call.Direct(); direct.Prompt() > 0 && c.Tokens.Prompt() > 0 && !c.InputEstimated {
+		prompt := c.Tokens
+		prompt.Output = 0
+		// The estimate of the original is off by as much as that of what was sent.
+		c.Saved = price.Dollars(direct)*float64(prompt.Prompt())/float64(max(x.note.Estimate, 1)) - price.Dollars(prompt)
+	}
+	return c
+}
+
+// account returns the key in use, for a call of Pleat's own that may outlive the request.
+func (x *exchange) account(purpose Purpose, model string) upstream.Account {
+	account := upstream.Account{Key: x.key.Secret}
+	if x.Record == nil {
+		return account
+	}
+	f, c := x.Forwarder, x.newCall(purpose)
+	account.Observe = func(o upstream.Outcome) {
+		c.Model = model
+		c.end(o.Started, o.Reply)
+		if o.Body != nil && purpose != PurposeWindow {
+			meter := upstream.NewMeter(o.Reply.Header)
+			meter.Feed(o.Body, true)
+			c.Tokens = meter.Usage
+			f.charge(&c)
+			c.Saved = -c.Dollars
+		}
+		f.Record(c)
+	}
+	return account
+}
+
+func (x *exchange) window(ctx context.Context, model string) int {
+	if tokens, fresh := x.windows.Known(model); fresh {
+		return tokens
+	}
+	return x.windows.Of(ctx, model, x.account(PurposeWindow, model))
+}
+
+func (x *exchange) ask(ctx context.Context, body []byte) ([]byte, error) {
+	var request struct {
+		Model string `json:"model"`
+	}
+	if err := json.Unmarshal(body, &request); err != nil {
+		return nil, messages.ErrShape
+	}
+	return x.Client.Ask(ctx, x.account(PurposeRerank, request.Model), body)
+}
+
+// Asker returns what a reranker calls the API with, outside of any request.
+func (f *Forwarder) Asker(caller Caller) func(ctx context.Context, body []byte) ([]byte, error) {
+	return f.begin(caller).ask
+}
