@@ -18,6 +18,9 @@ type Call struct {
 	Failed bool
 	// Said is what the agent wrote just before the call.
 	Said string
+
+	shape  Shape
+	shaped bool
 }
 
 // Shape is what a call does, as far as its name and input tell.
@@ -91,6 +94,13 @@ func (c *Call) Names(f messages.Field) bool {
 
 // Shape tells tools apart by their input, so that it works for any agent's.
 func (c *Call) Shape() Shape {
+	if !c.shaped {
+		c.shape, c.shaped = c.findShape(), true
+	}
+	return c.shape
+}
+
+func (c *Call) findShape() Shape {
 	name := strings.ToLower(c.Name)
 	named := func(words ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })

@@ -12,6 +12,8 @@ const (
 	saidLength    = 240
 	// linesPerCall bounds the evidence of one call; a failed or delegated one gets twice as many.
 	linesPerCall = 4
+	// sourceBytes is how much of a file or of a search's matches may give evidence.
+	sourceBytes = 2000
 	// filesListed bounds the files of one kind.
 	filesListed = 40
 )
@@ -95,7 +97,11 @@ func newEntry(c *Call, shape Shape) *entry {
 	case shape == Search:
 		e.score = 1
 	}
-	e.lines = evidence(c.Output, limit, c.Failed, !c.Failed && (shape == Read || shape == Search))
+	output, source := c.Output, !c.Failed && (shape == Read || shape == Search)
+	if source { // it can be read again, and recall finds it
+		output = output[:runeStart(output, min(len(output), sourceBytes))]
+	}
+	e.lines = evidence(output, limit, c.Failed, source)
 	e.chosen = make([]bool, len(e.lines))
 	return e
 }

@@ -2,6 +2,7 @@ package digest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -106,4 +107,22 @@ func FuzzQuotesAreExactAndFenced(f *testing.F) {
 		fence := fenced[strings.LastIndexByte(fenced, '\n')+1:]
 		require.NotContains(t, output, fence)
 	})
+}
+
+func TestWorkingSetShowsFilesAsTheAgentLeftThem(t *testing.T) {
+	t.Parallel()
+	r := Recent{Folded: 3, Calls: []Call{
+		call("Read", "     1→func retry() {\n     2→\twait := 10\n     3→}\n", "file_path", "/app/retry.go"),
+		call("Read", "1\tconst shownAgain = true\n", "file_path", "/app/other.go"),
+		call("Edit", "ok", "file_path", "/app/retry.go", "old_string", "wait := 10", "new_string", "wait := maxBackoff"),
+		call("Read", "1\tconst shownAgain = true\n", "file_path", "/app/other.go"),
+	}}
+	assert.Equal(t, "## /app/retry.go\nfunc retry() {\n\twait := maxBackoff\n}", r.WorkingSet(1000))
+	assert.Empty(t, r.WorkingSet(10))
+}
+
+func TestNamesAreIdentifiersThatAreOutOfView(t *testing.T) {
+	t.Parallel()
+	r := Recent{Folded: 1, Calls: []Call{call("Bash", "Started job-7731 for parseConfig, README and retry_test in 123456 steps", "command", "start")}}
+	assert.Equal(t, "job-7731 retry_test", r.Names(slices.Values([]string{"call parseConfig()"}), 1000))
 }

@@ -1,7 +1,6 @@
 package digest
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -79,7 +78,16 @@ func (f *file) replace(old, text string, at int) {
 	}
 }
 
-var printsFile = regexp.MustCompile(`(^|&& |; )(cat [^>]|sed -n|head |nl )`)
+// printsFile reports whether a shell command shows a file's text.
+func printsFile(command string) bool {
+	for part := range strings.FieldsFuncSeq(Clip(command, subjectLength), func(r rune) bool { return r == ';' || r == '&' }) {
+		program, arguments, _ := strings.Cut(strings.TrimSpace(part), " ")
+		if program == "cat" && !strings.HasPrefix(arguments, ">") || program == "sed" && strings.HasPrefix(arguments, "-n") || program == "head" || program == "nl" {
+			return true
+		}
+	}
+	return false
+}
 
 // follow replays calls into what the agent knows of each file. Those from folded on stay in view,
 // so they only show which files are in use.
@@ -88,7 +96,7 @@ func follow(calls []Call, folded int) (files []*file) {
 	for at := range calls {
 		c := &calls[at]
 		shape, path := c.Shape(), c.Path()
-		if printed := shape == Run && printsFile.MatchString(c.Subject()); printed {
+		if printed := shape == Run && printsFile(c.Field("command", "cmd")); printed {
 			path = "$ " + c.Subject()
 		} else if shape != Read && shape != Write {
 			continue

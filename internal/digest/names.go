@@ -13,24 +13,45 @@ import (
 func identifiers(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		for i := 0; i < len(text); i++ {
-			start, odd, letters := i, false, false
-			for ; i < len(text); i++ {
-				c := text[i]
-				if isLetter(c) {
-					letters, odd = true, odd || c < 'a' && i > start && text[i-1] >= 'a'
-				} else if odd = odd || isDigit(c); !isDigit(c) {
-					if i == start || c != '_' && c != '-' {
-						break
-					}
-					odd = true
-				}
+			first := wordBytes[text[i]]
+			if first&(letterByte|digitByte) == 0 {
+				continue
 			}
-			if n := i - start; odd && (letters || n > 6) && n >= 6 && n <= 64 && !yield(start, text[start:i]) {
+			start, inner, last := i, uint8(0), first
+			for i++; i < len(text); i++ {
+				class := wordBytes[text[i]]
+				if class == 0 {
+					break
+				}
+				inner, last = inner|class&^capitalByte|class&(last<<1)&capitalByte, class // a capital counts after a small letter
+			}
+			n, has := i-start, inner|first&^capitalByte
+			if n >= 6 && n <= 64 && has&(digitByte|joinerByte|capitalByte) != 0 && (has&letterByte != 0 || n > 6) && !yield(start, text[start:i]) {
 				return
 			}
 		}
 	}
 }
+
+// What a byte is to an identifier.
+const (
+	smallByte = 1 << iota
+	capitalByte
+	letterByte
+	digitByte
+	joinerByte
+)
+
+var wordBytes = func() (classes [256]uint8) {
+	for c := byte('a'); c <= 'z'; c++ {
+		classes[c], classes[c-'a'+'A'] = letterByte|smallByte, letterByte|capitalByte
+	}
+	for c := '0'; c <= '9'; c++ {
+		classes[c] = digitByte
+	}
+	classes['_'], classes['-'] = joinerByte, joinerByte
+	return classes
+}()
 
 // minNameOdds is the log odds of being used soon from which a name is worth listing: about 1 in 1,000.
 const minNameOdds = -7
@@ -77,7 +98,11 @@ func (r *Recent) Names(inView iter.Seq[string], budget int) string {
 				add(f.Value, at, 0)
 			}
 		}
-		add(Plain(c.Output), at, 0)
+		// No name would make the list for standing in a large, old output.
+		best := name{text: "name", last: at, smallest: len(c.Output)}
+		if best.rate(len(r.Calls) - 1); best.odds >= minNameOdds {
+			add(Plain(c.Output), at, 0)
+		}
 	}
 	for i := range names {
 		names[i].rate(len(r.Calls) - 1)

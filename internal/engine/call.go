@@ -227,7 +227,7 @@ func (c *Call) fork(ctx context.Context) error {
 
 // decide fills in the rest of a situation and applies the core to it.
 func (c *Call) decide(s rewrite.Situation) {
-	calibration := c.state.Calibration[c.history.Model]
+	calibration := c.state.Calibration[c.model]
 	s.Settings, s.Thread, s.Side = c.request.Settings, c.ref.Thread, c.Note.Side
 	s.Ratio, s.Window = calibration.Ratio, c.window
 	if calibration.Limit > 0 && (s.Window == 0 || calibration.Limit < s.Window) {
@@ -236,7 +236,7 @@ func (c *Call) decide(s rewrite.Situation) {
 	s.ClaudeCode = c.request.Origin.Session != ""
 	s.Frozen = s.Frozen || c.Note.Degraded
 	s.LastTurn = c.lastTurn()
-	s.Price, _ = c.engine.prices.Of(c.history.Model)
+	s.Price, _ = c.engine.prices.Of(c.model)
 	if seen := c.state.Seen; !seen.IsZero() {
 		s.Idle = max(c.request.Now.Sub(seen), time.Nanosecond)
 	}
@@ -261,6 +261,9 @@ func (c *Call) lastTurn() rewrite.TurnRef {
 func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
 	s.Recall = func(q *rewrite.Question) []rewrite.Excerpt { return c.recall(ctx, q) }
 	for range attempts {
+		if c.state.index == nil {
+			c.state.index = &index{}
+		}
 		if c.decide(s); c.Note.Side || c.Note.Degraded {
 			return nil
 		}
@@ -319,7 +322,7 @@ func (c *Call) outline() Outline {
 		turns[i] = Turn{Number: t.Number, Anchor: t.Anchor, At: c.request.Now, Steps: t.Steps, Tokens: t.Tokens, Tools: t.Tools}
 	}
 	return Outline{Turns: turns, Summary: Summary{
-		Model: c.history.Model, Turns: turns[len(turns)-1].Number + 1, FirstTurn: o.FirstTurn, KeptTurn: o.KeptTurn,
+		Model: c.model, Turns: turns[len(turns)-1].Number + 1, FirstTurn: o.FirstTurn, KeptTurn: o.KeptTurn,
 		CutTurn: n.CutTurn, Pinned: n.Pinned, MidTurn: o.MidTurn, Original: n.Original, Estimate: n.Estimate, Fixed: o.Fixed, Window: n.Window,
 	}}
 }
@@ -343,11 +346,3 @@ func (c *Call) Rewrites() bool { return c.decision != nil && c.decision.Rewrites
 
 // AppendBody appends the body to send, if Rewrites.
 func (c *Call) AppendBody(dst []byte) []byte { return c.decision.AppendBody(dst) }
-
-// Release lets go of the body, so that a long reply does not keep it in memory. Afterwards
-// AppendBody, TooLong, BadSignature and Refused may not be used.
-func (c *Call) Release() {
-	if c.history != nil {
-		c.history.Body = nil
-	}
-}

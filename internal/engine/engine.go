@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -37,11 +38,16 @@ type Engine struct {
 	cache  *cache
 	prices prices.Table
 	logger *slog.Logger
+	// workers holds a token for each piece of background work.
+	workers chan struct{}
 }
 
 // New returns an engine whose cache holds about cacheBytes; zero means 256 MB.
 func New(store Store, cacheBytes int64, table prices.Table, logger *slog.Logger) *Engine {
-	return &Engine{store: store, cache: newCache(cmp.Or(cacheBytes, defaultCacheBytes)), prices: table, logger: logger}
+	return &Engine{
+		store: store, cache: newCache(cmp.Or(cacheBytes, defaultCacheBytes)), prices: table, logger: logger,
+		workers: make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
 }
 
 // Price returns a model's price, and whether the table has one of its own for it.

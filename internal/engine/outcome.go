@@ -22,7 +22,7 @@ const (
 	minRatio, maxRatio = 0.2, 8
 )
 
-func (c *Call) calibration() Calibration { return c.state.Calibration[c.history.Model] }
+func (c *Call) calibration() Calibration { return c.state.Calibration[c.model] }
 
 // Counted takes in the prompt size that the API reported for the body last sent. Call it before the
 // client has the whole reply, so that the thread's next request finds the result on any replica.
@@ -49,11 +49,11 @@ func (c *Call) Counted(ctx context.Context, tokens int) {
 func (c *Call) calibrate(ctx context.Context, next Calibration) {
 	all := map[string]Calibration{}
 	maps.Copy(all, c.state.Calibration)
-	all[c.history.Model], c.state.Calibration = next, all
+	all[c.model], c.state.Calibration = next, all
 	if !c.state.exists || c.Note.Side || c.Note.Degraded {
 		return
 	}
-	if err := c.engine.store.Calibrate(ctx, c.ref, c.history.Model, next); err != nil && ctx.Err() == nil {
+	if err := c.engine.store.Calibrate(ctx, c.ref, c.model, next); err != nil && ctx.Err() == nil {
 		c.engine.logger.WarnContext(ctx, "calibration not saved", "thread", c.ref.Thread, "error", err)
 	}
 }

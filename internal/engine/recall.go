@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/digest"
@@ -15,6 +17,8 @@ import (
 const (
 	// searchHits is how many passages a search returns; many turn out to be in view, or repeats.
 	searchHits = 200
+	// indexBatch is how many steps are decoded at a time.
+	indexBatch = 256
 
 	// DefaultRerankTimeout and DefaultRerankCandidates stand for the zero values in a Reranking.
 	DefaultRerankTimeout    = 4 * time.Second
@@ -32,39 +36,48 @@ type Reranking struct {
 	Candidates int
 }
 
-// index is the search index of a history's first steps. It can be rebuilt from any request, and
-// gives the same answers however it grew.
+// index is the search index of a thread's folded steps. It can be rebuilt from any request, and
+// gives the same answers however it grew. The zero value is empty.
 type index struct {
+	mu sync.Mutex // held while the index grows
 	recall.Index
-	steps       int
+	steps       atomic.Int64
 	fingerprint uint64
+	bytes       atomic.Int64
 }
 
 func (x *index) size() int {
 	if x == nil {
 		return 0
 	}
-	return x.Size()
+	return int(x.bytes.Load())
 }
 
 // upTo returns the index of the steps of h before cut, adding to x where that is a prefix of them.
-func (x *index) upTo(h *rewrite.History, cut int) *index {
-	if x == nil || x.steps > cut {
-		x = &index{}
-	} else if fingerprint, _ := h.Fingerprint(x.steps); fingerprint != x.fingerprint {
-		x = &index{}
+func (x *index) upTo(h *rewrite.History, cut int) recall.Index {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	from := int(x.steps.Load())
+	if fingerprint, _ := h.Fingerprint(from); from > cut || fingerprint != x.fingerprint {
+		x.Index, from = recall.Index{}, 0
 	}
-	if x.steps == cut {
-		return x
+	for ; from < cut; from += indexBatch {
+		x.Index = x.With(h.Documents(from, min(cut, from+indexBatch)))
 	}
-	fingerprint, _ := h.Fingerprint(cut)
-	return &index{x.With(h.Documents(x.steps, cut)), cut, fingerprint}
+	x.fingerprint, _ = h.Fingerprint(cut)
+	x.steps.Store(int64(cut))
+	x.bytes.Store(int64(x.Size()))
+	return x.Index
+}
+
+// indexBehind reports whether the thread has folded steps that its index lacks.
+func (c *Call) indexBehind() bool {
+	return c.state.index != nil && !c.Note.Side && c.request.Settings.Mode.Folds() && int64(c.decision.Cut()) != c.state.index.steps.Load()
 }
 
 // recall finds the excerpts for a new prompt.
 func (c *Call) recall(ctx context.Context, q *rewrite.Question) []rewrite.Excerpt {
-	c.state.index = c.state.index.upTo(c.history, q.Cut)
-	excerpts := q.Excerpts(c.state.index.Search(q.Text, searchHits, q.Hidden))
+	excerpts := q.Excerpts(c.state.index.upTo(c.history, q.Cut).Search(q.Text, searchHits, q.Hidden))
 	if c.request.Reranking.Reranker == nil || len(excerpts) < 2 {
 		return excerpts
 	}

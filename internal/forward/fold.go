@@ -97,8 +97,7 @@ func (x *exchange) negotiate(ctx context.Context, call *engine.Call) *http.Respo
 		x.refuseBody(err)
 		return nil
 	}
-	defer body.release()
-	defer call.Release()
+	defer call.Release(body.release)
 	if err := call.Prepare(ctx, body.plain.bytes); err != nil {
 		x.refusePrepare(err)
 		return nil

@@ -29,7 +29,7 @@ const (
 	maxBareMessage = 8 << 10
 )
 
-// view reads text as a string without copying it. The result must not outlive the call that made it.
+// view reads text as a string without copying it. text must not change while the result is in use.
 func view(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) } //nolint:gosec // see above
 
 func hasAnyPrefix(s string, prefixes ...string) bool {

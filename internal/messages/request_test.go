@@ -55,6 +55,10 @@ func FuzzScannerAgreesWithStandardDecoder(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		s := scanner{data: data}
 		s.value()
+		var want string
+		if stdjson.Unmarshal(data, &want) == nil && data[0] == '"' && data[len(data)-1] == '"' {
+			require.Equal(t, want, Text(data).String())
+		}
 		if s.end(); s.err != ErrTooDeep { //nolint:errorlint // the scanner wraps nothing
 			require.Equal(t, stdjson.Valid(data), s.err == nil)
 		}

@@ -3,6 +3,7 @@ package messages
 import (
 	"bytes"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -22,9 +23,27 @@ func (t Text) String() string {
 	if len(t) < 2 {
 		return ""
 	}
-	plain, _ := jsontext.AppendUnquote(make([]byte, 0, len(t)), t) // the error only reports a replacement
-	return string(plain)
+	// Nearly all of the text of a history has only short escapes, far apart. Copying the runs
+	// between them is four times as fast as the general decoder.
+	plain, rest := make([]byte, 0, len(t)-2), t[1:len(t)-1]
+	for {
+		i := bytes.IndexByte(rest, '\\')
+		if i < 0 {
+			if plain = append(plain, rest...); utf8.Valid(plain) {
+				return view(plain)
+			}
+			break
+		}
+		if i+1 == len(rest) || unescaped[rest[i+1]] == 0 {
+			break
+		}
+		plain, rest = append(append(plain, rest[:i]...), unescaped[rest[i+1]]), rest[i+2:]
+	}
+	plain, _ = jsontext.AppendUnquote(plain[:0], t) // the error only reports a replacement
+	return view(plain)
 }
+
+var unescaped = [256]byte{'n': '\n', 't': '\t', 'r': '\r', '"': '"', '\\': '\\', '/': '/'}
 
 // MarshalJSON implements json.Marshaler.
 func (t Text) MarshalJSON() ([]byte, error) {

@@ -54,7 +54,7 @@ func (d *decider) carryOver() {
 // recent returns the work from step from on, for a cut before step cut.
 func (h *History) recent(from, cut int, tasks string) *digest.Recent {
 	r := &digest.Recent{Talk: tasks}
-	for _, x := range h.exchanges(from, h.last(), nil) {
+	for _, x := range h.exchanges(from, h.last(), selection{}) {
 		if r.Calls = append(r.Calls, x.Call); x.step < cut {
 			r.Folded = len(r.Calls)
 		}
@@ -72,7 +72,7 @@ func (h *History) recent(from, cut int, tasks string) *digest.Recent {
 // openTasks returns the agent's task list as it stood before step k.
 func (h *History) openTasks(k int) string {
 	var tasks digest.Tasks
-	for _, x := range h.exchanges(0, k, func(use *messages.Block) bool { return digest.IsTaskTool(use.Name) }) {
+	for _, x := range h.exchanges(0, k, selection{tools: digest.IsTaskTool}) {
 		if !x.Failed {
 			tasks.Apply(x.Name, h.RawInput(x.useAt, x.use), x.Output)
 		}

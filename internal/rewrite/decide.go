@@ -55,6 +55,9 @@ type Decision struct {
 // Rewrites reports whether the body has to change.
 func (d *Decision) Rewrites() bool { return d.layout.plan.rewrites() }
 
+// Cut returns the step before which the history is folded.
+func (d *Decision) Cut() int { return min(d.layout.plan.Cut, d.layout.h.last()) }
+
 // AppendBody appends the body to send, if Rewrites.
 func (d *Decision) AppendBody(dst []byte) []byte {
 	return d.layout.h.Append(dst, &d.layout.draft)
@@ -134,7 +137,7 @@ func (d *decider) changed(reason Reason) {
 
 // automatic reports whether the mode makes edits of its own.
 func (d *decider) automatic() bool {
-	return d.Settings.Mode != ModeOff && d.Settings.Mode != ModeObserve
+	return d.Settings.Mode.Folds()
 }
 
 // mendThinking strips thinking that is bound to something other than what will be sent.

@@ -32,7 +32,7 @@ func (h *History) documents(k int) (all []document) {
 			add("the user wrote", "", true, recall.Text{Kind: recall.Words, Text: h.Text(message, b)})
 		}
 	})
-	for _, x := range h.exchanges(k, k+1, nil) {
+	for _, x := range h.exchanges(k, k+1, selection{}) {
 		kind, about := recall.Output, x.Name+" "+digest.Clip(x.Said, aboutLength)
 		if x.Shape() == digest.Read && !x.Failed {
 			kind = recall.Source

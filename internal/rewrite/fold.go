@@ -14,6 +14,9 @@ const (
 	evidenceRate = 0.03
 	minEvidence  = 300
 	maxEvidence  = 8000
+	// evidenceReach is how far back, in tokens, one cut looks for evidence. Only a history that is
+	// first seen when it is huge reaches further.
+	evidenceReach = 600_000
 	// noticeBudget is the bytes that stay of a background report.
 	noticeBudget = 800
 	// largeCarrier is the size in tokens of a call that costs too much to stay as a carrier.
@@ -38,8 +41,20 @@ type exchange struct {
 	useAt       int             // the message of use
 }
 
-// exchanges decodes the calls of the steps [from,to) for which want, if given, is true.
-func (h *History) exchanges(from, to int, want func(use *messages.Block) bool) (all []exchange) {
+// selection narrows what exchanges decodes. The zero value is everything.
+type selection struct {
+	tools     func(name string) bool
+	noOutputs bool
+}
+
+// exchanges decodes the calls of the steps [from,to).
+func (h *History) exchanges(from, to int, only selection) (all []exchange) {
+	output := func(message int, b *messages.Block) string {
+		if only.noOutputs {
+			return ""
+		}
+		return h.Text(message, b)
+	}
 	index := map[uint64]int{}
 	for k := from; k < to; k++ {
 		saidAt, said := 0, (*messages.Block)(nil)
@@ -50,7 +65,7 @@ func (h *History) exchanges(from, to int, want func(use *messages.Block) bool) (
 					saidAt, said = message, b
 				}
 			case messages.ToolUse, messages.ServerUse:
-				if want != nil && !want(b) {
+				if only.tools != nil && !only.tools(b.Name) {
 					return
 				}
 				x := exchange{Call: digest.Call{Name: b.Name, Input: h.Input(message, b)}, step: k, use: b, useAt: message}
@@ -60,9 +75,9 @@ func (h *History) exchanges(from, to int, want func(use *messages.Block) bool) (
 				index[b.Call], all = len(all), append(all, x)
 			case messages.ToolResult, messages.ServerResult:
 				if i, ok := index[b.Call]; ok {
-					all[i].Output, all[i].Failed, all[i].result = h.Text(message, b), b.Has(messages.Failed), b
-				} else if want == nil && h.async[b.Call] && !b.Has(messages.Running) {
-					late := digest.Call{Name: "Background call", Output: h.Text(message, b), Failed: b.Has(messages.Failed)}
+					all[i].Output, all[i].Failed, all[i].result = output(message, b), b.Has(messages.Failed), b
+				} else if only.tools == nil && h.async[b.Call] && !b.Has(messages.Running) {
+					late := digest.Call{Name: "Background call", Output: output(message, b), Failed: b.Has(messages.Failed)}
 					all = append(all, exchange{Call: late, step: k, result: b})
 				}
 			}
@@ -75,12 +90,16 @@ func (h *History) exchanges(from, to int, want func(use *messages.Block) bool) (
 func (d *decider) foldSteps(from, to int) {
 	h, p := d.h, &d.next
 	p.Folds = slices.Clip(p.Folds)
-	introduced := slices.ContainsFunc(p.Folds, func(f *Fold) bool { return f.Digest != nil && f.From >= p.Omit })
+	introduced := slices.ContainsFunc(p.Folds, func(f *Fold) bool { return f.Digest != nil && !f.Bare && f.From >= p.Omit })
+	fresh := to
+	for tokens := 0; fresh > from && tokens < evidenceReach; fresh-- {
+		tokens += h.steps[fresh-1].tokens
+	}
 	for from < to {
 		end := min(to, h.turnEnd(h.steps[from].turn))
 		d.folds++
-		f := &Fold{Number: d.folds, From: from, To: end}
-		visible := from >= p.Omit && !h.pinned(p, from)
+		f := &Fold{Number: d.folds, From: from, To: end, Bare: end <= fresh}
+		visible := !f.Bare && from >= p.Omit && !h.pinned(p, from)
 		d.write(f, visible && !introduced)
 		introduced = introduced || visible && f.Digest != nil
 		p.Folds, from = append(p.Folds, f), end
@@ -116,7 +135,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 	d.writeNotices(f, id)
 	var calls []digest.Call
 	var carrier *messages.Block
-	for _, x := range h.exchanges(f.From, f.To, nil) {
+	for _, x := range h.exchanges(f.From, f.To, selection{noOutputs: f.Bare}) {
 		if h.steps[x.step].rigid || x.use != nil && x.use.Has(messages.Spoken) || x.result != nil && x.result.Has(keptResult) {
 			continue
 		}

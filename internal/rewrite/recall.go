@@ -21,7 +21,8 @@ const (
 	minScore = 3.5
 	minShare = 0.5
 	// leastRecall is the room for a prompt that matches only just.
-	leastRecall = 1200
+	leastRecall   = 1200
+	tokensPerLine = 40
 	// minRepeat is the length from which a line counts as a repeat of an equal one.
 	minRepeat = 12
 )
@@ -74,7 +75,7 @@ func lineKey(line string) (key uint64, long bool) {
 
 // seeView notes every line that the model will see.
 func (q *Question) seeView() {
-	q.inView = map[uint64]bool{}
+	q.inView = make(map[uint64]bool, q.d.size()/tokensPerLine)
 	for text := range q.d.layout().texts {
 		for line := range strings.Lines(text) {
 			if key, long := lineKey(line); long {

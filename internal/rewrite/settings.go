@@ -23,6 +23,9 @@ const (
 	ModeOff Mode = "off"
 )
 
+// Folds reports whether the mode makes edits of its own.
+func (m Mode) Folds() bool { return m != ModeOff && m != ModeObserve }
+
 // Modes lists every mode.
 func Modes() []Mode { return []Mode{ModeAuto, ModeObserve, ModeRolling, ModeCompact, ModeOff} }
 
