@@ -20,6 +20,8 @@ type Access string
 
 // The access rules.
 const (
+	// AccessOperator admits the admins who also manage tenants.
+	AccessOperator Access = "operator"
 	// AccessAdmin admits the tenant's admins.
 	AccessAdmin Access = "admin"
 	// AccessSelf admits admins, and the user whom the path names.
@@ -28,11 +30,24 @@ const (
 	AccessMember Access = "member"
 )
 
+// Audit is an operation's x-audit. Without one, a GET is not audited, and any other operation is
+// audited in the transaction of its change.
+type Audit string
+
+// The ways to audit.
+const (
+	// AuditPublic shows the row to every user of the tenant.
+	AuditPublic Audit = "public"
+	// AuditApart writes the row first and holds no transaction, for an operation that changes nothing.
+	AuditApart Audit = "apart"
+)
+
 // Operation is one operation of the contract.
 type Operation struct {
 	// ID is the operation's method in StrictServerInterface and ClientInterface.
 	ID     string `yaml:"operationId"`
 	Access Access `yaml:"x-access"`
+	Audit  Audit  `yaml:"x-audit"`
 	// Method is in upper case, and Path has its parameters in braces.
 	Method, Path string `yaml:"-"`
 }
@@ -52,7 +67,7 @@ func Operations() ([]Operation, error) {
 		} {
 			if op != nil && op.ID != "" {
 				operations = append(operations, Operation{
-					ID: strings.ToUpper(op.ID[:1]) + op.ID[1:], Access: op.Access, Method: method, Path: path,
+					ID: strings.ToUpper(op.ID[:1]) + op.ID[1:], Access: op.Access, Audit: op.Audit, Method: method, Path: path,
 				})
 			}
 		}

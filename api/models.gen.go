@@ -4,6 +4,7 @@
 package api
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/oapi-codegen/nullable"
@@ -130,6 +131,33 @@ func (e Role) Valid() bool {
 	}
 }
 
+// Defines values for SettingOrigin.
+const (
+	SettingOriginDefault SettingOrigin = "default"
+	SettingOriginPaused  SettingOrigin = "paused"
+	SettingOriginTenant  SettingOrigin = "tenant"
+	SettingOriginThread  SettingOrigin = "thread"
+	SettingOriginUser    SettingOrigin = "user"
+)
+
+// Valid indicates whether the value is a known member of the SettingOrigin enum.
+func (e SettingOrigin) Valid() bool {
+	switch e {
+	case SettingOriginDefault:
+		return true
+	case SettingOriginPaused:
+		return true
+	case SettingOriginTenant:
+		return true
+	case SettingOriginThread:
+		return true
+	case SettingOriginUser:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for TurnState.
 const (
 	TurnStateCompacted    TurnState = "compacted"
@@ -163,6 +191,65 @@ func (e TurnState) Valid() bool {
 	}
 }
 
+// Defines values for UserKind.
+const (
+	UserKindPerson  UserKind = "person"
+	UserKindService UserKind = "service"
+)
+
+// Valid indicates whether the value is a known member of the UserKind enum.
+func (e UserKind) Valid() bool {
+	switch e {
+	case UserKindPerson:
+		return true
+	case UserKindService:
+		return true
+	default:
+		return false
+	}
+}
+
+// AuditEntry defines model for AuditEntry.
+type AuditEntry struct {
+	// Actor Empty if the gateway or its command line acted.
+	Actor string    `json:"actor"`
+	At    time.Time `json:"at"`
+
+	// Details The fields of the request, without any text that could be a secret.
+	Details   map[string]json.RawMessage `json:"details"`
+	ID        openapi_types.UUID         `json:"id"`
+	Operation string                     `json:"operation"`
+
+	// Target The path of what was changed.
+	Target string `json:"target"`
+
+	// TokenID The token that the actor used.
+	TokenID *openapi_types.UUID `json:"token_id,omitempty"`
+
+	// User The user whom the change concerns; may be empty.
+	User string `json:"user"`
+}
+
+// AuditPage defines model for AuditPage.
+type AuditPage struct {
+	Entries []AuditEntry `json:"entries"`
+
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+}
+
+// CreatedTenant defines model for CreatedTenant.
+type CreatedTenant struct {
+	Admin     string             `json:"admin"`
+	ExpiresAt time.Time          `json:"expires_at"`
+	ID        openapi_types.UUID `json:"id"`
+	Name      string             `json:"name"`
+
+	// Token The admin's JWT.
+	Token   string             `json:"token"`
+	TokenID openapi_types.UUID `json:"token_id"`
+}
+
 // Error defines model for Error.
 type Error struct {
 	Error struct {
@@ -189,6 +276,12 @@ type Fold struct {
 // FoldPoint Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
 type FoldPoint = TurnOrLatest
 
+// KeyFallback defines model for KeyFallback.
+type KeyFallback struct {
+	// Allowed False until an admin allows it.
+	Allowed bool `json:"allowed"`
+}
+
 // KeySource Which upstream key the user's requests go under.
 type KeySource string
 
@@ -197,6 +290,7 @@ type Me struct {
 	// Key Which upstream key the user's requests go under.
 	Key            KeySource          `json:"key"`
 	Name           string             `json:"name"`
+	Operator       bool               `json:"operator"`
 	Role           Role               `json:"role"`
 	Tenant         string             `json:"tenant"`
 	TokenExpiresAt time.Time          `json:"token_expires_at"`
@@ -221,6 +315,15 @@ type NewKey struct {
 	APIKey string `json:"api_key"`
 }
 
+// NewPoolKey defines model for NewPoolKey.
+type NewPoolKey struct {
+	// APIKey An Anthropic API key.
+	APIKey string `json:"api_key"`
+
+	// Label Up to 32 letters, digits and `. _ - + @`, unique in the pool. The default is like `key-2`.
+	Label string `json:"label,omitempty"`
+}
+
 // NewReranker `has_key`, `updated_by` and `updated_at` are ignored, so that the reply of a GET can be edited and sent back.
 type NewReranker struct {
 	// APIKey Never shown again. Left out, the stored key stays, which gets 422 if the provider or the endpoint changes. Empty means none.
@@ -243,6 +346,15 @@ type NewReranker struct {
 	UpdatedBy *string `json:"updated_by,omitempty"`
 }
 
+// NewTenant defines model for NewTenant.
+type NewTenant struct {
+	// Admin The name of its first admin.
+	Admin *string `json:"admin,omitempty"`
+
+	// Name Follows the rules for a user's name.
+	Name string `json:"name"`
+}
+
 // NewToken defines model for NewToken.
 type NewToken struct {
 	// ExpiresIn Lifetime in seconds.
@@ -254,6 +366,8 @@ type NewToken struct {
 
 // NewUser defines model for NewUser.
 type NewUser struct {
+	Kind *UserKind `json:"kind,omitempty"`
+
 	// Name Up to 128 letters, digits and `. _ - + @`, starting with a letter or digit. Stored in lower case.
 	Name string `json:"name"`
 	Role *Role  `json:"role,omitempty"`
@@ -274,6 +388,22 @@ type Pending struct {
 
 // PendingKind defines model for Pending.Kind.
 type PendingKind string
+
+// Pool defines model for Pool.
+type Pool struct {
+	Keys []PoolKey `json:"keys"`
+}
+
+// PoolKey defines model for PoolKey.
+type PoolKey struct {
+	// ID Names the key in notes and usage. It changes when the secret does.
+	ID    openapi_types.UUID `json:"id"`
+	Label string             `json:"label"`
+
+	// LastFour Empty for a very short or a damaged key.
+	LastFour string    `json:"last_four"`
+	SetAt    time.Time `json:"set_at"`
+}
 
 // Reranker defines model for Reranker.
 type Reranker struct {
@@ -311,6 +441,9 @@ type RerankerTest struct {
 // Role defines model for Role.
 type Role string
 
+// SettingOrigin Each wins over those before it. Only `mode` can be `paused`.
+type SettingOrigin string
+
 // Settings defines model for Settings.
 type Settings struct {
 	// Budget Tokens of older turns that `rolling` lets gather before it folds them.
@@ -332,8 +465,14 @@ type Settings struct {
 	MidTurn bool `json:"mid_turn"`
 	Mode    Mode `json:"mode"`
 
-	// Overridden The settings that an admin chose. The others follow the gateway's defaults.
+	// Origins Where each setting's value comes from.
+	Origins map[string]SettingOrigin `json:"origins"`
+
+	// Overridden The settings chosen at this layer. The others follow the layer above, or the gateway's defaults.
 	Overridden []string `json:"overridden"`
+
+	// Paused The tenant has stopped all new automatic edits, so `mode` is `off` at every layer.
+	Paused bool `json:"paused"`
 
 	// TurnCap Tokens above which `rolling` folds a finished turn despite `keep`.
 	TurnCap int `json:"turn_cap"`
@@ -349,9 +488,30 @@ type SettingsChange struct {
 	MidTurn         nullable.Nullable[bool]    `json:"mid_turn,omitempty"`
 	Mode            nullable.Nullable[string]  `json:"mode,omitempty"`
 
+	// Origins Not stored. In a reply that is sent back, it keeps the `off` of a pause from being stored as the mode.
+	Origins *map[string]string `json:"origins,omitempty"`
+
 	// Overridden Ignored, so that the reply of a GET can be edited and sent back.
-	Overridden *[]string              `json:"overridden,omitempty"`
-	TurnCap    nullable.Nullable[int] `json:"turn_cap,omitempty"`
+	Overridden *[]string `json:"overridden,omitempty"`
+
+	// Paused Only for the tenant. Stops all new automatic edits, whatever users and threads have chosen.
+	Paused  nullable.Nullable[bool] `json:"paused,omitempty"`
+	TurnCap nullable.Nullable[int]  `json:"turn_cap,omitempty"`
+}
+
+// Tenant defines model for Tenant.
+type Tenant struct {
+	CreatedAt time.Time          `json:"created_at"`
+	ID        openapi_types.UUID `json:"id"`
+	Name      string             `json:"name"`
+	Users     int64              `json:"users"`
+}
+
+// TenantPage defines model for TenantPage.
+type TenantPage struct {
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+	Tenants    []Tenant   `json:"tenants"`
 }
 
 // Thread defines model for Thread.
@@ -419,12 +579,15 @@ type ThreadPage struct {
 type Token struct {
 	CreatedAt time.Time `json:"created_at"`
 
-	// CreatedBy The user who minted it; empty if the gateway did at start-up.
+	// CreatedBy The user who minted it; empty if no user of the tenant did.
 	CreatedBy string             `json:"created_by"`
 	ExpiresAt time.Time          `json:"expires_at"`
 	ID        openapi_types.UUID `json:"id"`
 	Label     string             `json:"label"`
-	RevokedAt *time.Time         `json:"revoked_at,omitempty"`
+
+	// ParentID The token with which its own holder minted it.
+	ParentID  *openapi_types.UUID `json:"parent_id,omitempty"`
+	RevokedAt *time.Time          `json:"revoked_at,omitempty"`
 }
 
 // TokenPage defines model for TokenPage.
@@ -459,13 +622,29 @@ type TurnState string
 // User defines model for User.
 type User struct {
 	CreatedAt time.Time          `json:"created_at"`
+	Disabled  bool               `json:"disabled"`
 	ID        openapi_types.UUID `json:"id"`
 
 	// Key Which upstream key the user's requests go under.
-	Key  KeySource `json:"key"`
-	Name string    `json:"name"`
-	Role Role      `json:"role"`
+	Key      KeySource `json:"key"`
+	Kind     UserKind  `json:"kind"`
+	Name     string    `json:"name"`
+	Operator bool      `json:"operator"`
+	Role     Role      `json:"role"`
 }
+
+// UserChange defines model for UserChange.
+type UserChange struct {
+	// Disabled A disabled user's tokens are refused until they are enabled again.
+	Disabled *bool `json:"disabled,omitempty"`
+
+	// Operator Only an operator may set it. Granting it revokes the user's tokens.
+	Operator *bool `json:"operator,omitempty"`
+	Role     *Role `json:"role,omitempty"`
+}
+
+// UserKind defines model for UserKind.
+type UserKind string
 
 // UserPage defines model for UserPage.
 type UserPage struct {
@@ -491,6 +670,35 @@ type Failure = Error
 
 // ThreadState defines model for ThreadState.
 type ThreadState = ThreadDetail
+
+// ListAuditParams defines parameters for ListAudit.
+type ListAuditParams struct {
+	// Actor The user who made the change.
+	Actor *string `form:"actor,omitempty" json:"actor,omitempty"`
+
+	// User The user whom it concerns.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Operation An operationId such as createToken.
+	Operation *string `form:"operation,omitempty" json:"operation,omitempty"`
+
+	// Since A UTC date or an RFC 3339 time; inclusive.
+	Since *string `form:"since,omitempty" json:"since,omitempty"`
+
+	// Until A UTC date or an RFC 3339 time; exclusive.
+	Until *string `form:"until,omitempty" json:"until,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// ListTenantsParams defines parameters for ListTenants.
+type ListTenantsParams struct {
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
 
 // ListThreadsParams defines parameters for ListThreads.
 type ListThreadsParams struct {
@@ -519,20 +727,38 @@ type ListTokensParams struct {
 // SetTeamKeyJSONRequestBody defines body for SetTeamKey for application/json ContentType.
 type SetTeamKeyJSONRequestBody = NewKey
 
+// SetKeyFallbackJSONRequestBody defines body for SetKeyFallback for application/json ContentType.
+type SetKeyFallbackJSONRequestBody = KeyFallback
+
+// AddPoolKeyJSONRequestBody defines body for AddPoolKey for application/json ContentType.
+type AddPoolKeyJSONRequestBody = NewPoolKey
+
 // SetRerankerJSONRequestBody defines body for SetReranker for application/json ContentType.
 type SetRerankerJSONRequestBody = NewReranker
 
 // UpdateSettingsJSONRequestBody defines body for UpdateSettings for application/json ContentType.
 type UpdateSettingsJSONRequestBody = SettingsChange
 
+// CreateTenantJSONRequestBody defines body for CreateTenant for application/json ContentType.
+type CreateTenantJSONRequestBody = NewTenant
+
 // FoldThreadJSONRequestBody defines body for FoldThread for application/json ContentType.
 type FoldThreadJSONRequestBody = Fold
+
+// UpdateThreadSettingsJSONRequestBody defines body for UpdateThreadSettings for application/json ContentType.
+type UpdateThreadSettingsJSONRequestBody = SettingsChange
 
 // CreateUserJSONRequestBody defines body for CreateUser for application/json ContentType.
 type CreateUserJSONRequestBody = NewUser
 
+// UpdateUserJSONRequestBody defines body for UpdateUser for application/json ContentType.
+type UpdateUserJSONRequestBody = UserChange
+
 // SetUserKeyJSONRequestBody defines body for SetUserKey for application/json ContentType.
 type SetUserKeyJSONRequestBody = NewKey
+
+// UpdateUserSettingsJSONRequestBody defines body for UpdateUserSettings for application/json ContentType.
+type UpdateUserSettingsJSONRequestBody = SettingsChange
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = NewToken

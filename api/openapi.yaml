@@ -10,9 +10,14 @@ info:
 
     Each operation declares who may call it in `x-access`, and the server enforces that value:
 
+    - `operator`: the admins who also manage tenants. Anyone else gets 403.
     - `admin`: the tenant's admins. A member gets 403.
     - `self`: an admin, or the user whom the path names. Anyone else gets 404.
     - `member`: every user. A member reaches only what is their own; anything else is 404.
+
+    Every operation but a GET is written to the audit log, in the transaction of its change.
+    `x-audit: public` shows the row to every user of the tenant. `x-audit: apart` is for an operation
+    that changes nothing and may take long: its row is written first, and it holds no transaction.
 
     Request bodies are JSON of at most 64 KiB, whatever their `Content-Type`. An empty body counts
     as `{}`, and unknown fields are refused.
@@ -23,6 +28,26 @@ security:
   - apiKey: []
 
 paths:
+  /admin/v1/audit:
+    get:
+      operationId: listAudit
+      summary: List changes, newest first
+      description: A member sees the changes that they made, those that concern them, and those of the reranker.
+      x-access: member
+      parameters:
+        - { name: actor, in: query, description: The user who made the change., schema: { type: string } }
+        - { name: user, in: query, description: The user whom it concerns., schema: { type: string } }
+        - { name: operation, in: query, description: An operationId such as createToken., schema: { type: string } }
+        - { name: since, in: query, description: A UTC date or an RFC 3339 time; inclusive., schema: { type: string } }
+        - { name: until, in: query, description: A UTC date or an RFC 3339 time; exclusive., schema: { type: string } }
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/AuditPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/users/{name}/key:
     parameters:
       - $ref: "#/components/parameters/UserName"
@@ -48,6 +73,7 @@ paths:
     put:
       operationId: setTeamKey
       summary: Set the team's upstream key
+      description: Adds or replaces the pool's key that is labelled `default`.
       x-access: admin
       requestBody:
         required: true
@@ -58,9 +84,68 @@ paths:
     delete:
       operationId: deleteTeamKey
       summary: Delete the team's key
+      description: Removes the pool's key that is labelled `default`, and leaves the others.
       x-access: admin
       responses:
-        "204": { description: The team has no key. }
+        "204": { description: The pool has no such key. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/keys:
+    get:
+      operationId: listPoolKeys
+      summary: List the team's pool of keys, oldest first
+      description: A pool holds at most 32 keys, so the list has one page.
+      x-access: admin
+      responses:
+        "200":
+          description: The pool.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Pool" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: addPoolKey
+      summary: Add a key to the team's pool
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewPoolKey" } } }
+      responses:
+        "201":
+          description: The key.
+          content: { application/json: { schema: { $ref: "#/components/schemas/PoolKey" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/keys/{id}:
+    delete:
+      operationId: removePoolKey
+      summary: Remove a key from the team's pool
+      x-access: admin
+      parameters:
+        - { name: id, in: path, required: true, description: The key's id or label., schema: { type: string } }
+      responses:
+        "204": { description: Removed. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/key-fallback:
+    get:
+      operationId: getKeyFallback
+      summary: Show whether the pool serves a user whose own key is refused
+      x-access: member
+      responses:
+        "200":
+          description: The rule in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: setKeyFallback
+      summary: Allow or forbid the pool to serve a user whose own key is refused
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
+      responses:
+        "200":
+          description: The rule in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/reranker:
@@ -78,6 +163,7 @@ paths:
       summary: Replace the tenant's reranker
       description: Fields left out take their default, except the key.
       x-access: admin
+      x-audit: public
       requestBody:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/NewReranker" } } }
@@ -90,6 +176,7 @@ paths:
       operationId: deleteReranker
       summary: Turn reranking off and delete its key
       x-access: admin
+      x-audit: public
       responses:
         "204": { description: Reranking is off. }
         default: { $ref: "#/components/responses/Failure" }
@@ -100,6 +187,7 @@ paths:
       summary: Have the reranker order three made-up excerpts
       description: Without a reranker it gets 409.
       x-access: admin
+      x-audit: apart
       responses:
         "200":
           description: How the call went, well or not.
@@ -128,6 +216,97 @@ paths:
         "200":
           description: The settings in force.
           content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users/{name}/settings:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: getUserSettings
+      summary: Show a user's settings, and where each comes from
+      x-access: self
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateUserSettings
+      summary: Change a user's settings
+      description: Fields left out keep their value, and `null` returns one to the tenant's.
+      x-access: self
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/settings:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: getThreadSettings
+      summary: Show a thread's settings, and where each comes from
+      x-access: member
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateThreadSettings
+      summary: Change a thread's settings
+      description: Fields left out keep their value, and `null` returns one to the user's.
+      x-access: member
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/tenants:
+    get:
+      operationId: listTenants
+      summary: List tenants by name
+      x-access: operator
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TenantPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createTenant
+      summary: Add a tenant and its first admin
+      description: A name that is taken gets 409.
+      x-access: operator
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewTenant" } } }
+      responses:
+        "201":
+          description: The tenant, and a token of its first admin. No later call shows the JWT.
+          content: { application/json: { schema: { $ref: "#/components/schemas/CreatedTenant" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/export:
+    get:
+      operationId: exportTenant
+      summary: Export the tenant, without keys or content
+      x-access: admin
+      x-audit: apart
+      responses:
+        "200":
+          description: One snapshot as JSON lines of `{"table","row"}`. The last line is `{"end":true,"rows":N}`.
+          content: { application/x-ndjson: { schema: { type: string, format: binary } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/threads:
@@ -240,6 +419,7 @@ paths:
     delete:
       operationId: revokeToken
       summary: Revoke a token
+      description: The tokens that its holder minted with it go too, and theirs, except the one that makes this call.
       x-access: member
       parameters:
         - { name: id, in: path, required: true, schema: { type: string } }
@@ -297,6 +477,27 @@ paths:
           description: The user.
           content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
         default: { $ref: "#/components/responses/Failure" }
+    patch:
+      operationId: updateUser
+      summary: Change a user's role, or disable them
+      description: Taking away the last enabled admin or operator gets 409.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/UserChange" } } }
+      responses:
+        "200":
+          description: The user.
+          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteUser
+      summary: Delete a user with their tokens, key and threads
+      description: Their usage and audit rows stay. The last enabled admin or operator gets 409.
+      x-access: admin
+      responses:
+        "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Failure" }
 
 components:
   securitySchemes:
@@ -335,6 +536,27 @@ components:
       type: string
       description: Absent on the last page.
       x-go-type-skip-optional-pointer: true
+    AuditEntry:
+      type: object
+      required: [id, at, actor, operation, target, user, details]
+      properties:
+        id: { type: string, format: uuid }
+        at: { type: string, format: date-time }
+        actor: { type: string, description: Empty if the gateway or its command line acted. }
+        token_id: { type: string, format: uuid, description: The token that the actor used. }
+        operation: { type: string }
+        target: { type: string, description: The path of what was changed. }
+        user: { type: string, description: The user whom the change concerns; may be empty. }
+        details:
+          type: object
+          description: The fields of the request, without any text that could be a secret.
+          additionalProperties: { x-go-type: json.RawMessage }
+    AuditPage:
+      type: object
+      required: [entries]
+      properties:
+        entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
     KeySource:
       type: string
       description: Which upstream key the user's requests go under.
@@ -345,6 +567,35 @@ components:
       required: [api_key]
       properties:
         api_key: { type: string, description: An Anthropic API key. }
+    NewPoolKey:
+      type: object
+      additionalProperties: false
+      required: [api_key]
+      properties:
+        api_key: { type: string, description: An Anthropic API key. }
+        label:
+          type: string
+          description: Up to 32 letters, digits and `. _ - + @`, unique in the pool. The default is like `key-2`.
+          x-go-type-skip-optional-pointer: true
+    PoolKey:
+      type: object
+      required: [id, label, last_four, set_at]
+      properties:
+        id: { type: string, format: uuid, description: Names the key in notes and usage. It changes when the secret does. }
+        label: { type: string }
+        last_four: { type: string, description: Empty for a very short or a damaged key. }
+        set_at: { type: string, format: date-time }
+    Pool:
+      type: object
+      required: [keys]
+      properties:
+        keys: { type: array, items: { $ref: "#/components/schemas/PoolKey" } }
+    KeyFallback:
+      type: object
+      additionalProperties: false
+      required: [allowed]
+      properties:
+        allowed: { type: boolean, description: False until an admin allows it. }
     RerankerProvider:
       type: string
       enum: [jev, cohere, voyage, jina, claude, "off"]
@@ -402,7 +653,7 @@ components:
       enum: [auto, observe, rolling, compact, "off"]
     Settings:
       type: object
-      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, overridden]
+      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, paused, origins, overridden]
       properties:
         mode: { $ref: "#/components/schemas/Mode" }
         keep: { type: integer, description: Turns that `rolling` keeps whole; the running one counts. }
@@ -412,10 +663,19 @@ components:
         client_compact_at: { type: integer, description: Prompt size at which Claude Code compacts by itself. }
         keep_turns: { type: integer, description: Cap on folded turns; 0 means none. }
         mid_turn: { type: boolean, description: Allow cuts inside a running turn before the limit forces one. }
+        paused: { type: boolean, description: "The tenant has stopped all new automatic edits, so `mode` is `off` at every layer." }
+        origins:
+          type: object
+          description: Where each setting's value comes from.
+          additionalProperties: { $ref: "#/components/schemas/SettingOrigin" }
         overridden:
           type: array
           items: { type: string }
-          description: The settings that an admin chose. The others follow the gateway's defaults.
+          description: The settings chosen at this layer. The others follow the layer above, or the gateway's defaults.
+    SettingOrigin:
+      type: string
+      description: Each wins over those before it. Only `mode` can be `paused`.
+      enum: [default, tenant, user, thread, paused]
     SettingsChange:
       type: object
       additionalProperties: false
@@ -428,10 +688,49 @@ components:
         client_compact_at: { type: integer, nullable: true, minimum: 1 }
         keep_turns: { type: integer, nullable: true, minimum: 0 }
         mid_turn: { type: boolean, nullable: true }
+        paused:
+          type: boolean
+          nullable: true
+          description: Only for the tenant. Stops all new automatic edits, whatever users and threads have chosen.
+        origins:
+          type: object
+          additionalProperties: { type: string }
+          description: Not stored. In a reply that is sent back, it keeps the `off` of a pause from being stored as the mode.
         overridden:
           type: array
           items: { type: string }
           description: Ignored, so that the reply of a GET can be edited and sent back.
+    NewTenant:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: { type: string, description: Follows the rules for a user's name. }
+        admin: { type: string, default: admin, description: The name of its first admin. }
+    Tenant:
+      type: object
+      required: [id, name, users, created_at]
+      properties:
+        id: { type: string, format: uuid }
+        name: { type: string }
+        users: { type: integer, format: int64 }
+        created_at: { type: string, format: date-time }
+    CreatedTenant:
+      type: object
+      required: [id, name, admin, token, token_id, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        name: { type: string }
+        admin: { type: string }
+        token: { type: string, description: The admin's JWT. }
+        token_id: { type: string, format: uuid }
+        expires_at: { type: string, format: date-time }
+    TenantPage:
+      type: object
+      required: [tenants]
+      properties:
+        tenants: { type: array, items: { $ref: "#/components/schemas/Tenant" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
     Thread:
       type: object
       required: [id, user, source, created_at, updated_at, model, turn_count, cut_turn, pinned, original, estimate, window]
@@ -513,7 +812,8 @@ components:
       properties:
         id: { type: string, format: uuid }
         label: { type: string }
-        created_by: { type: string, description: The user who minted it; empty if the gateway did at start-up. }
+        created_by: { type: string, description: The user who minted it; empty if no user of the tenant did. }
+        parent_id: { type: string, format: uuid, description: The token with which its own holder minted it. }
         created_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
         revoked_at: { type: string, format: date-time }
@@ -533,6 +833,16 @@ components:
     Role:
       type: string
       enum: [admin, member]
+    UserKind:
+      type: string
+      enum: [person, service]
+    UserChange:
+      type: object
+      additionalProperties: false
+      properties:
+        role: { $ref: "#/components/schemas/Role" }
+        disabled: { type: boolean, description: A disabled user's tokens are refused until they are enabled again. }
+        operator: { type: boolean, description: Only an operator may set it. Granting it revokes the user's tokens. }
     NewUser:
       type: object
       additionalProperties: false
@@ -544,13 +854,19 @@ components:
         role:
           allOf: [{ $ref: "#/components/schemas/Role" }]
           default: member
+        kind:
+          allOf: [{ $ref: "#/components/schemas/UserKind" }]
+          default: person
     User:
       type: object
-      required: [id, name, role, key, created_at]
+      required: [id, name, role, kind, disabled, operator, key, created_at]
       properties:
         id: { type: string, format: uuid }
         name: { type: string }
         role: { $ref: "#/components/schemas/Role" }
+        kind: { $ref: "#/components/schemas/UserKind" }
+        disabled: { type: boolean }
+        operator: { type: boolean }
         key: { $ref: "#/components/schemas/KeySource" }
         created_at: { type: string, format: date-time }
     UserPage:
@@ -561,11 +877,12 @@ components:
         next_cursor: { $ref: "#/components/schemas/NextCursor" }
     Me:
       type: object
-      required: [tenant, name, role, key, token_id, token_expires_at]
+      required: [tenant, name, role, operator, key, token_id, token_expires_at]
       properties:
         tenant: { type: string }
         name: { type: string }
         role: { $ref: "#/components/schemas/Role" }
         key: { $ref: "#/components/schemas/KeySource" }
+        operator: { type: boolean }
         token_id: { type: string, format: uuid }
         token_expires_at: { type: string, format: date-time }

@@ -18,12 +18,33 @@ import (
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
+	// ListAudit List changes, newest first
+	// (GET /admin/v1/audit)
+	ListAudit(c *gin.Context, params ListAuditParams)
+	// ExportTenant Export the tenant, without keys or content
+	// (GET /admin/v1/export)
+	ExportTenant(c *gin.Context)
 	// DeleteTeamKey Delete the team's key
 	// (DELETE /admin/v1/key)
 	DeleteTeamKey(c *gin.Context)
 	// SetTeamKey Set the team's upstream key
 	// (PUT /admin/v1/key)
 	SetTeamKey(c *gin.Context)
+	// GetKeyFallback Show whether the pool serves a user whose own key is refused
+	// (GET /admin/v1/key-fallback)
+	GetKeyFallback(c *gin.Context)
+	// SetKeyFallback Allow or forbid the pool to serve a user whose own key is refused
+	// (PUT /admin/v1/key-fallback)
+	SetKeyFallback(c *gin.Context)
+	// ListPoolKeys List the team's pool of keys, oldest first
+	// (GET /admin/v1/keys)
+	ListPoolKeys(c *gin.Context)
+	// AddPoolKey Add a key to the team's pool
+	// (POST /admin/v1/keys)
+	AddPoolKey(c *gin.Context)
+	// RemovePoolKey Remove a key from the team's pool
+	// (DELETE /admin/v1/keys/{id})
+	RemovePoolKey(c *gin.Context, id string)
 	// GetMe Show who the token belongs to
 	// (GET /admin/v1/me)
 	GetMe(c *gin.Context)
@@ -45,6 +66,12 @@ type ServerInterface interface {
 	// UpdateSettings Change the tenant's settings
 	// (PUT /admin/v1/settings)
 	UpdateSettings(c *gin.Context)
+	// ListTenants List tenants by name
+	// (GET /admin/v1/tenants)
+	ListTenants(c *gin.Context, params ListTenantsParams)
+	// CreateTenant Add a tenant and its first admin
+	// (POST /admin/v1/tenants)
+	CreateTenant(c *gin.Context)
 	// ListThreads List threads
 	// (GET /admin/v1/threads)
 	ListThreads(c *gin.Context, params ListThreadsParams)
@@ -66,6 +93,12 @@ type ServerInterface interface {
 	// ResetThread Undo all folds and pins, as far as the window allows
 	// (POST /admin/v1/threads/{id}/reset)
 	ResetThread(c *gin.Context, id ThreadID)
+	// GetThreadSettings Show a thread's settings, and where each comes from
+	// (GET /admin/v1/threads/{id}/settings)
+	GetThreadSettings(c *gin.Context, id ThreadID)
+	// UpdateThreadSettings Change a thread's settings
+	// (PUT /admin/v1/threads/{id}/settings)
+	UpdateThreadSettings(c *gin.Context, id ThreadID)
 	// RevokeToken Revoke a token
 	// (DELETE /admin/v1/tokens/{id})
 	RevokeToken(c *gin.Context, id string)
@@ -75,15 +108,27 @@ type ServerInterface interface {
 	// CreateUser Add a user
 	// (POST /admin/v1/users)
 	CreateUser(c *gin.Context)
+	// DeleteUser Delete a user with their tokens, key and threads
+	// (DELETE /admin/v1/users/{name})
+	DeleteUser(c *gin.Context, name UserName)
 	// GetUser Show a user
 	// (GET /admin/v1/users/{name})
 	GetUser(c *gin.Context, name UserName)
+	// UpdateUser Change a user's role, or disable them
+	// (PATCH /admin/v1/users/{name})
+	UpdateUser(c *gin.Context, name UserName)
 	// DeleteUserKey Delete a user's own key, which returns them to the team's
 	// (DELETE /admin/v1/users/{name}/key)
 	DeleteUserKey(c *gin.Context, name UserName)
 	// SetUserKey Set a user's own upstream key
 	// (PUT /admin/v1/users/{name}/key)
 	SetUserKey(c *gin.Context, name UserName)
+	// GetUserSettings Show a user's settings, and where each comes from
+	// (GET /admin/v1/users/{name}/settings)
+	GetUserSettings(c *gin.Context, name UserName)
+	// UpdateUserSettings Change a user's settings
+	// (PUT /admin/v1/users/{name}/settings)
+	UpdateUserSettings(c *gin.Context, name UserName)
 	// ListTokens List a user's tokens, newest first
 	// (GET /admin/v1/users/{name}/tokens)
 	ListTokens(c *gin.Context, name UserName, params ListTokensParams)
@@ -100,6 +145,94 @@ type ServerInterfaceWrapper struct {
 }
 
 type MiddlewareFunc func(c *gin.Context)
+
+// ListAudit operation middleware
+func (siw *ServerInterfaceWrapper) ListAudit(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListAuditParams
+
+	// ------------- Optional query parameter "actor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "actor", c.Request.URL.Query(), &params.Actor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter actor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "user" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "user", c.Request.URL.Query(), &params.User, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter user: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "operation" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "operation", c.Request.URL.Query(), &params.Operation, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter operation: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", c.Request.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter since: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", c.Request.URL.Query(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter until: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListAudit(c, params)
+}
+
+// ExportTenant operation middleware
+func (siw *ServerInterfaceWrapper) ExportTenant(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ExportTenant(c)
+}
 
 // DeleteTeamKey operation middleware
 func (siw *ServerInterfaceWrapper) DeleteTeamKey(c *gin.Context) {
@@ -125,6 +258,83 @@ func (siw *ServerInterfaceWrapper) SetTeamKey(c *gin.Context) {
 	}
 
 	siw.Handler.SetTeamKey(c)
+}
+
+// GetKeyFallback operation middleware
+func (siw *ServerInterfaceWrapper) GetKeyFallback(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetKeyFallback(c)
+}
+
+// SetKeyFallback operation middleware
+func (siw *ServerInterfaceWrapper) SetKeyFallback(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.SetKeyFallback(c)
+}
+
+// ListPoolKeys operation middleware
+func (siw *ServerInterfaceWrapper) ListPoolKeys(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListPoolKeys(c)
+}
+
+// AddPoolKey operation middleware
+func (siw *ServerInterfaceWrapper) AddPoolKey(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.AddPoolKey(c)
+}
+
+// RemovePoolKey operation middleware
+func (siw *ServerInterfaceWrapper) RemovePoolKey(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.RemovePoolKey(c, id)
 }
 
 // GetMe operation middleware
@@ -216,6 +426,54 @@ func (siw *ServerInterfaceWrapper) UpdateSettings(c *gin.Context) {
 	}
 
 	siw.Handler.UpdateSettings(c)
+}
+
+// ListTenants operation middleware
+func (siw *ServerInterfaceWrapper) ListTenants(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTenantsParams
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListTenants(c, params)
+}
+
+// CreateTenant operation middleware
+func (siw *ServerInterfaceWrapper) CreateTenant(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CreateTenant(c)
 }
 
 // ListThreads operation middleware
@@ -429,6 +687,56 @@ func (siw *ServerInterfaceWrapper) ResetThread(c *gin.Context) {
 	siw.Handler.ResetThread(c, id)
 }
 
+// GetThreadSettings operation middleware
+func (siw *ServerInterfaceWrapper) GetThreadSettings(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetThreadSettings(c, id)
+}
+
+// UpdateThreadSettings operation middleware
+func (siw *ServerInterfaceWrapper) UpdateThreadSettings(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.UpdateThreadSettings(c, id)
+}
+
 // RevokeToken operation middleware
 func (siw *ServerInterfaceWrapper) RevokeToken(c *gin.Context) {
 
@@ -502,6 +810,31 @@ func (siw *ServerInterfaceWrapper) CreateUser(c *gin.Context) {
 	siw.Handler.CreateUser(c)
 }
 
+// DeleteUser operation middleware
+func (siw *ServerInterfaceWrapper) DeleteUser(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name UserName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeleteUser(c, name)
+}
+
 // GetUser operation middleware
 func (siw *ServerInterfaceWrapper) GetUser(c *gin.Context) {
 
@@ -525,6 +858,31 @@ func (siw *ServerInterfaceWrapper) GetUser(c *gin.Context) {
 	}
 
 	siw.Handler.GetUser(c, name)
+}
+
+// UpdateUser operation middleware
+func (siw *ServerInterfaceWrapper) UpdateUser(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name UserName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.UpdateUser(c, name)
 }
 
 // DeleteUserKey operation middleware
@@ -575,6 +933,56 @@ func (siw *ServerInterfaceWrapper) SetUserKey(c *gin.Context) {
 	}
 
 	siw.Handler.SetUserKey(c, name)
+}
+
+// GetUserSettings operation middleware
+func (siw *ServerInterfaceWrapper) GetUserSettings(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name UserName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetUserSettings(c, name)
+}
+
+// UpdateUserSettings operation middleware
+func (siw *ServerInterfaceWrapper) UpdateUserSettings(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name UserName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.UpdateUserSettings(c, name)
 }
 
 // ListTokens operation middleware
@@ -673,16 +1081,29 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 		ErrorHandler:       errorHandler,
 	}
 
+	router.GET(options.BaseURL+"/admin/v1/audit", wrapper.ListAudit)
 	router.DELETE(options.BaseURL+"/admin/v1/users/:name/key", wrapper.DeleteUserKey)
 	router.PUT(options.BaseURL+"/admin/v1/users/:name/key", wrapper.SetUserKey)
 	router.DELETE(options.BaseURL+"/admin/v1/key", wrapper.DeleteTeamKey)
 	router.PUT(options.BaseURL+"/admin/v1/key", wrapper.SetTeamKey)
+	router.GET(options.BaseURL+"/admin/v1/keys", wrapper.ListPoolKeys)
+	router.POST(options.BaseURL+"/admin/v1/keys", wrapper.AddPoolKey)
+	router.DELETE(options.BaseURL+"/admin/v1/keys/:id", wrapper.RemovePoolKey)
+	router.GET(options.BaseURL+"/admin/v1/key-fallback", wrapper.GetKeyFallback)
+	router.PUT(options.BaseURL+"/admin/v1/key-fallback", wrapper.SetKeyFallback)
 	router.DELETE(options.BaseURL+"/admin/v1/reranker", wrapper.DeleteReranker)
 	router.GET(options.BaseURL+"/admin/v1/reranker", wrapper.GetReranker)
 	router.PUT(options.BaseURL+"/admin/v1/reranker", wrapper.SetReranker)
 	router.POST(options.BaseURL+"/admin/v1/reranker/test", wrapper.TestReranker)
 	router.GET(options.BaseURL+"/admin/v1/settings", wrapper.GetSettings)
 	router.PUT(options.BaseURL+"/admin/v1/settings", wrapper.UpdateSettings)
+	router.GET(options.BaseURL+"/admin/v1/users/:name/settings", wrapper.GetUserSettings)
+	router.PUT(options.BaseURL+"/admin/v1/users/:name/settings", wrapper.UpdateUserSettings)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/settings", wrapper.GetThreadSettings)
+	router.PUT(options.BaseURL+"/admin/v1/threads/:id/settings", wrapper.UpdateThreadSettings)
+	router.GET(options.BaseURL+"/admin/v1/tenants", wrapper.ListTenants)
+	router.POST(options.BaseURL+"/admin/v1/tenants", wrapper.CreateTenant)
+	router.GET(options.BaseURL+"/admin/v1/export", wrapper.ExportTenant)
 	router.GET(options.BaseURL+"/admin/v1/threads", wrapper.ListThreads)
 	router.DELETE(options.BaseURL+"/admin/v1/threads/:id", wrapper.DeleteThread)
 	router.GET(options.BaseURL+"/admin/v1/threads/:id", wrapper.GetThread)
@@ -696,12 +1117,120 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/admin/v1/me", wrapper.GetMe)
 	router.GET(options.BaseURL+"/admin/v1/users", wrapper.ListUsers)
 	router.POST(options.BaseURL+"/admin/v1/users", wrapper.CreateUser)
+	router.DELETE(options.BaseURL+"/admin/v1/users/:name", wrapper.DeleteUser)
 	router.GET(options.BaseURL+"/admin/v1/users/:name", wrapper.GetUser)
+	router.PATCH(options.BaseURL+"/admin/v1/users/:name", wrapper.UpdateUser)
 }
 
 type FailureJSONResponse Error
 
 type ThreadStateJSONResponse ThreadDetail
+
+type ListAuditRequestObject struct {
+	Params ListAuditParams
+}
+
+type ListAuditResponseObject interface {
+	VisitListAuditResponse(w http.ResponseWriter) error
+}
+
+type ListAudit200JSONResponse AuditPage
+
+func (response ListAudit200JSONResponse) VisitListAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListAuditdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListAuditdefaultJSONResponse) VisitListAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ExportTenantRequestObject struct {
+}
+
+type ExportTenantResponseObject interface {
+	VisitExportTenantResponse(w http.ResponseWriter) error
+}
+
+type ExportTenant200ApplicationXNdjsonResponse struct {
+	Body          io.Reader
+	ContentLength int64
+}
+
+func (response ExportTenant200ApplicationXNdjsonResponse) VisitExportTenantResponse(w http.ResponseWriter) error {
+
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	if response.ContentLength != 0 {
+		w.Header().Set("Content-Length", fmt.Sprint(response.ContentLength))
+	}
+	w.WriteHeader(200)
+
+	if closer, ok := response.Body.(io.ReadCloser); ok {
+		defer closer.Close()
+	}
+	flusher, ok := w.(http.Flusher)
+	if !ok {
+		// If w doesn't support flushing, fall back to io.Copy.
+		_, err := io.Copy(w, response.Body)
+		return err
+	}
+	// text/event-stream messages are typically small; use a
+	// modest buffer and flush after each chunk so clients see
+	// events immediately instead of waiting on OS buffering.
+	buf := make([]byte, 4096)
+	for {
+		n, err := response.Body.Read(buf)
+		if n > 0 {
+			if _, writeErr := w.Write(buf[:n]); writeErr != nil {
+				return writeErr
+			}
+			flusher.Flush()
+		}
+		if err != nil {
+			if err == io.EOF {
+				return nil
+			}
+			return err
+		}
+	}
+}
+
+type ExportTenantdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ExportTenantdefaultJSONResponse) VisitExportTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
 
 type DeleteTeamKeyRequestObject struct {
 }
@@ -757,6 +1286,193 @@ type SetTeamKeydefaultJSONResponse struct {
 }
 
 func (response SetTeamKeydefaultJSONResponse) VisitSetTeamKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetKeyFallbackRequestObject struct {
+}
+
+type GetKeyFallbackResponseObject interface {
+	VisitGetKeyFallbackResponse(w http.ResponseWriter) error
+}
+
+type GetKeyFallback200JSONResponse KeyFallback
+
+func (response GetKeyFallback200JSONResponse) VisitGetKeyFallbackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetKeyFallbackdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetKeyFallbackdefaultJSONResponse) VisitGetKeyFallbackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetKeyFallbackRequestObject struct {
+	Body *SetKeyFallbackJSONRequestBody
+}
+
+type SetKeyFallbackResponseObject interface {
+	VisitSetKeyFallbackResponse(w http.ResponseWriter) error
+}
+
+type SetKeyFallback200JSONResponse KeyFallback
+
+func (response SetKeyFallback200JSONResponse) VisitSetKeyFallbackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetKeyFallbackdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response SetKeyFallbackdefaultJSONResponse) VisitSetKeyFallbackResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPoolKeysRequestObject struct {
+}
+
+type ListPoolKeysResponseObject interface {
+	VisitListPoolKeysResponse(w http.ResponseWriter) error
+}
+
+type ListPoolKeys200JSONResponse Pool
+
+func (response ListPoolKeys200JSONResponse) VisitListPoolKeysResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListPoolKeysdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListPoolKeysdefaultJSONResponse) VisitListPoolKeysResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AddPoolKeyRequestObject struct {
+	Body *AddPoolKeyJSONRequestBody
+}
+
+type AddPoolKeyResponseObject interface {
+	VisitAddPoolKeyResponse(w http.ResponseWriter) error
+}
+
+type AddPoolKey201JSONResponse PoolKey
+
+func (response AddPoolKey201JSONResponse) VisitAddPoolKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type AddPoolKeydefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response AddPoolKeydefaultJSONResponse) VisitAddPoolKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type RemovePoolKeyRequestObject struct {
+	ID string `json:"id"`
+}
+
+type RemovePoolKeyResponseObject interface {
+	VisitRemovePoolKeyResponse(w http.ResponseWriter) error
+}
+
+type RemovePoolKey204Response struct {
+}
+
+func (response RemovePoolKey204Response) VisitRemovePoolKeyResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type RemovePoolKeydefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response RemovePoolKeydefaultJSONResponse) VisitRemovePoolKeyResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -1019,6 +1735,84 @@ type UpdateSettingsdefaultJSONResponse struct {
 }
 
 func (response UpdateSettingsdefaultJSONResponse) VisitUpdateSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListTenantsRequestObject struct {
+	Params ListTenantsParams
+}
+
+type ListTenantsResponseObject interface {
+	VisitListTenantsResponse(w http.ResponseWriter) error
+}
+
+type ListTenants200JSONResponse TenantPage
+
+func (response ListTenants200JSONResponse) VisitListTenantsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListTenantsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListTenantsdefaultJSONResponse) VisitListTenantsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateTenantRequestObject struct {
+	Body *CreateTenantJSONRequestBody
+}
+
+type CreateTenantResponseObject interface {
+	VisitCreateTenantResponse(w http.ResponseWriter) error
+}
+
+type CreateTenant201JSONResponse CreatedTenant
+
+func (response CreateTenant201JSONResponse) VisitCreateTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateTenantdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response CreateTenantdefaultJSONResponse) VisitCreateTenantResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -1300,6 +2094,85 @@ func (response ResetThreaddefaultJSONResponse) VisitResetThreadResponse(w http.R
 	return err
 }
 
+type GetThreadSettingsRequestObject struct {
+	ID ThreadID `json:"id"`
+}
+
+type GetThreadSettingsResponseObject interface {
+	VisitGetThreadSettingsResponse(w http.ResponseWriter) error
+}
+
+type GetThreadSettings200JSONResponse Settings
+
+func (response GetThreadSettings200JSONResponse) VisitGetThreadSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetThreadSettingsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetThreadSettingsdefaultJSONResponse) VisitGetThreadSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateThreadSettingsRequestObject struct {
+	ID   ThreadID `json:"id"`
+	Body *UpdateThreadSettingsJSONRequestBody
+}
+
+type UpdateThreadSettingsResponseObject interface {
+	VisitUpdateThreadSettingsResponse(w http.ResponseWriter) error
+}
+
+type UpdateThreadSettings200JSONResponse Settings
+
+func (response UpdateThreadSettings200JSONResponse) VisitUpdateThreadSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateThreadSettingsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response UpdateThreadSettingsdefaultJSONResponse) VisitUpdateThreadSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type RevokeTokenRequestObject struct {
 	ID string `json:"id"`
 }
@@ -1411,6 +2284,39 @@ func (response CreateUserdefaultJSONResponse) VisitCreateUserResponse(w http.Res
 	return err
 }
 
+type DeleteUserRequestObject struct {
+	Name UserName `json:"name"`
+}
+
+type DeleteUserResponseObject interface {
+	VisitDeleteUserResponse(w http.ResponseWriter) error
+}
+
+type DeleteUser204Response struct {
+}
+
+func (response DeleteUser204Response) VisitDeleteUserResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteUserdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response DeleteUserdefaultJSONResponse) VisitDeleteUserResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetUserRequestObject struct {
 	Name UserName `json:"name"`
 }
@@ -1439,6 +2345,46 @@ type GetUserdefaultJSONResponse struct {
 }
 
 func (response GetUserdefaultJSONResponse) VisitGetUserResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateUserRequestObject struct {
+	Name UserName `json:"name"`
+	Body *UpdateUserJSONRequestBody
+}
+
+type UpdateUserResponseObject interface {
+	VisitUpdateUserResponse(w http.ResponseWriter) error
+}
+
+type UpdateUser200JSONResponse User
+
+func (response UpdateUser200JSONResponse) VisitUpdateUserResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateUserdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response UpdateUserdefaultJSONResponse) VisitUpdateUserResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -1506,6 +2452,85 @@ type SetUserKeydefaultJSONResponse struct {
 }
 
 func (response SetUserKeydefaultJSONResponse) VisitSetUserKeyResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetUserSettingsRequestObject struct {
+	Name UserName `json:"name"`
+}
+
+type GetUserSettingsResponseObject interface {
+	VisitGetUserSettingsResponse(w http.ResponseWriter) error
+}
+
+type GetUserSettings200JSONResponse Settings
+
+func (response GetUserSettings200JSONResponse) VisitGetUserSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetUserSettingsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetUserSettingsdefaultJSONResponse) VisitGetUserSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateUserSettingsRequestObject struct {
+	Name UserName `json:"name"`
+	Body *UpdateUserSettingsJSONRequestBody
+}
+
+type UpdateUserSettingsResponseObject interface {
+	VisitUpdateUserSettingsResponse(w http.ResponseWriter) error
+}
+
+type UpdateUserSettings200JSONResponse Settings
+
+func (response UpdateUserSettings200JSONResponse) VisitUpdateUserSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateUserSettingsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response UpdateUserSettingsdefaultJSONResponse) VisitUpdateUserSettingsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -1599,12 +2624,33 @@ func (response CreateTokendefaultJSONResponse) VisitCreateTokenResponse(w http.R
 
 // StrictServerInterface represents all server handlers.
 type StrictServerInterface interface {
+	// ListAudit List changes, newest first
+	// (GET /admin/v1/audit)
+	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
+	// ExportTenant Export the tenant, without keys or content
+	// (GET /admin/v1/export)
+	ExportTenant(ctx context.Context, request ExportTenantRequestObject) (ExportTenantResponseObject, error)
 	// DeleteTeamKey Delete the team's key
 	// (DELETE /admin/v1/key)
 	DeleteTeamKey(ctx context.Context, request DeleteTeamKeyRequestObject) (DeleteTeamKeyResponseObject, error)
 	// SetTeamKey Set the team's upstream key
 	// (PUT /admin/v1/key)
 	SetTeamKey(ctx context.Context, request SetTeamKeyRequestObject) (SetTeamKeyResponseObject, error)
+	// GetKeyFallback Show whether the pool serves a user whose own key is refused
+	// (GET /admin/v1/key-fallback)
+	GetKeyFallback(ctx context.Context, request GetKeyFallbackRequestObject) (GetKeyFallbackResponseObject, error)
+	// SetKeyFallback Allow or forbid the pool to serve a user whose own key is refused
+	// (PUT /admin/v1/key-fallback)
+	SetKeyFallback(ctx context.Context, request SetKeyFallbackRequestObject) (SetKeyFallbackResponseObject, error)
+	// ListPoolKeys List the team's pool of keys, oldest first
+	// (GET /admin/v1/keys)
+	ListPoolKeys(ctx context.Context, request ListPoolKeysRequestObject) (ListPoolKeysResponseObject, error)
+	// AddPoolKey Add a key to the team's pool
+	// (POST /admin/v1/keys)
+	AddPoolKey(ctx context.Context, request AddPoolKeyRequestObject) (AddPoolKeyResponseObject, error)
+	// RemovePoolKey Remove a key from the team's pool
+	// (DELETE /admin/v1/keys/{id})
+	RemovePoolKey(ctx context.Context, request RemovePoolKeyRequestObject) (RemovePoolKeyResponseObject, error)
 	// GetMe Show who the token belongs to
 	// (GET /admin/v1/me)
 	GetMe(ctx context.Context, request GetMeRequestObject) (GetMeResponseObject, error)
@@ -1626,6 +2672,12 @@ type StrictServerInterface interface {
 	// UpdateSettings Change the tenant's settings
 	// (PUT /admin/v1/settings)
 	UpdateSettings(ctx context.Context, request UpdateSettingsRequestObject) (UpdateSettingsResponseObject, error)
+	// ListTenants List tenants by name
+	// (GET /admin/v1/tenants)
+	ListTenants(ctx context.Context, request ListTenantsRequestObject) (ListTenantsResponseObject, error)
+	// CreateTenant Add a tenant and its first admin
+	// (POST /admin/v1/tenants)
+	CreateTenant(ctx context.Context, request CreateTenantRequestObject) (CreateTenantResponseObject, error)
 	// ListThreads List threads
 	// (GET /admin/v1/threads)
 	ListThreads(ctx context.Context, request ListThreadsRequestObject) (ListThreadsResponseObject, error)
@@ -1647,6 +2699,12 @@ type StrictServerInterface interface {
 	// ResetThread Undo all folds and pins, as far as the window allows
 	// (POST /admin/v1/threads/{id}/reset)
 	ResetThread(ctx context.Context, request ResetThreadRequestObject) (ResetThreadResponseObject, error)
+	// GetThreadSettings Show a thread's settings, and where each comes from
+	// (GET /admin/v1/threads/{id}/settings)
+	GetThreadSettings(ctx context.Context, request GetThreadSettingsRequestObject) (GetThreadSettingsResponseObject, error)
+	// UpdateThreadSettings Change a thread's settings
+	// (PUT /admin/v1/threads/{id}/settings)
+	UpdateThreadSettings(ctx context.Context, request UpdateThreadSettingsRequestObject) (UpdateThreadSettingsResponseObject, error)
 	// RevokeToken Revoke a token
 	// (DELETE /admin/v1/tokens/{id})
 	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
@@ -1656,15 +2714,27 @@ type StrictServerInterface interface {
 	// CreateUser Add a user
 	// (POST /admin/v1/users)
 	CreateUser(ctx context.Context, request CreateUserRequestObject) (CreateUserResponseObject, error)
+	// DeleteUser Delete a user with their tokens, key and threads
+	// (DELETE /admin/v1/users/{name})
+	DeleteUser(ctx context.Context, request DeleteUserRequestObject) (DeleteUserResponseObject, error)
 	// GetUser Show a user
 	// (GET /admin/v1/users/{name})
 	GetUser(ctx context.Context, request GetUserRequestObject) (GetUserResponseObject, error)
+	// UpdateUser Change a user's role, or disable them
+	// (PATCH /admin/v1/users/{name})
+	UpdateUser(ctx context.Context, request UpdateUserRequestObject) (UpdateUserResponseObject, error)
 	// DeleteUserKey Delete a user's own key, which returns them to the team's
 	// (DELETE /admin/v1/users/{name}/key)
 	DeleteUserKey(ctx context.Context, request DeleteUserKeyRequestObject) (DeleteUserKeyResponseObject, error)
 	// SetUserKey Set a user's own upstream key
 	// (PUT /admin/v1/users/{name}/key)
 	SetUserKey(ctx context.Context, request SetUserKeyRequestObject) (SetUserKeyResponseObject, error)
+	// GetUserSettings Show a user's settings, and where each comes from
+	// (GET /admin/v1/users/{name}/settings)
+	GetUserSettings(ctx context.Context, request GetUserSettingsRequestObject) (GetUserSettingsResponseObject, error)
+	// UpdateUserSettings Change a user's settings
+	// (PUT /admin/v1/users/{name}/settings)
+	UpdateUserSettings(ctx context.Context, request UpdateUserSettingsRequestObject) (UpdateUserSettingsResponseObject, error)
 	// ListTokens List a user's tokens, newest first
 	// (GET /admin/v1/users/{name}/tokens)
 	ListTokens(ctx context.Context, request ListTokensRequestObject) (ListTokensResponseObject, error)
@@ -1733,6 +2803,56 @@ type strictHandler struct {
 	options     StrictGinServerOptions
 }
 
+// ListAudit operation middleware
+func (sh *strictHandler) ListAudit(ctx *gin.Context, params ListAuditParams) {
+	var request ListAuditRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListAudit(ctx, request.(ListAuditRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListAudit")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListAuditResponseObject); ok {
+		if err := validResponse.VisitListAuditResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ExportTenant operation middleware
+func (sh *strictHandler) ExportTenant(ctx *gin.Context) {
+	var request ExportTenantRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ExportTenant(ctx, request.(ExportTenantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ExportTenant")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ExportTenantResponseObject); ok {
+		if err := validResponse.VisitExportTenantResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // DeleteTeamKey operation middleware
 func (sh *strictHandler) DeleteTeamKey(ctx *gin.Context) {
 	var request DeleteTeamKeyRequestObject
@@ -1792,6 +2912,164 @@ func (sh *strictHandler) SetTeamKey(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(SetTeamKeyResponseObject); ok {
 		if err := validResponse.VisitSetTeamKeyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetKeyFallback operation middleware
+func (sh *strictHandler) GetKeyFallback(ctx *gin.Context) {
+	var request GetKeyFallbackRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetKeyFallback(ctx, request.(GetKeyFallbackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetKeyFallback")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetKeyFallbackResponseObject); ok {
+		if err := validResponse.VisitGetKeyFallbackResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetKeyFallback operation middleware
+func (sh *strictHandler) SetKeyFallback(ctx *gin.Context) {
+	var request SetKeyFallbackRequestObject
+
+	var body SetKeyFallbackJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.SetKeyFallback(ctx, request.(SetKeyFallbackRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetKeyFallback")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(SetKeyFallbackResponseObject); ok {
+		if err := validResponse.VisitSetKeyFallbackResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListPoolKeys operation middleware
+func (sh *strictHandler) ListPoolKeys(ctx *gin.Context) {
+	var request ListPoolKeysRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListPoolKeys(ctx, request.(ListPoolKeysRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListPoolKeys")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListPoolKeysResponseObject); ok {
+		if err := validResponse.VisitListPoolKeysResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// AddPoolKey operation middleware
+func (sh *strictHandler) AddPoolKey(ctx *gin.Context) {
+	var request AddPoolKeyRequestObject
+
+	var body AddPoolKeyJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.AddPoolKey(ctx, request.(AddPoolKeyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "AddPoolKey")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(AddPoolKeyResponseObject); ok {
+		if err := validResponse.VisitAddPoolKeyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// RemovePoolKey operation middleware
+func (sh *strictHandler) RemovePoolKey(ctx *gin.Context, id string) {
+	var request RemovePoolKeyRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.RemovePoolKey(ctx, request.(RemovePoolKeyRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "RemovePoolKey")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(RemovePoolKeyResponseObject); ok {
+		if err := validResponse.VisitRemovePoolKeyResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -1996,6 +3274,74 @@ func (sh *strictHandler) UpdateSettings(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(UpdateSettingsResponseObject); ok {
 		if err := validResponse.VisitUpdateSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListTenants operation middleware
+func (sh *strictHandler) ListTenants(ctx *gin.Context, params ListTenantsParams) {
+	var request ListTenantsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListTenants(ctx, request.(ListTenantsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListTenants")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListTenantsResponseObject); ok {
+		if err := validResponse.VisitListTenantsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateTenant operation middleware
+func (sh *strictHandler) CreateTenant(ctx *gin.Context) {
+	var request CreateTenantRequestObject
+
+	var body CreateTenantJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CreateTenant(ctx, request.(CreateTenantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateTenant")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CreateTenantResponseObject); ok {
+		if err := validResponse.VisitCreateTenantResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -2208,6 +3554,76 @@ func (sh *strictHandler) ResetThread(ctx *gin.Context, id ThreadID) {
 	}
 }
 
+// GetThreadSettings operation middleware
+func (sh *strictHandler) GetThreadSettings(ctx *gin.Context, id ThreadID) {
+	var request GetThreadSettingsRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetThreadSettings(ctx, request.(GetThreadSettingsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetThreadSettings")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetThreadSettingsResponseObject); ok {
+		if err := validResponse.VisitGetThreadSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateThreadSettings operation middleware
+func (sh *strictHandler) UpdateThreadSettings(ctx *gin.Context, id ThreadID) {
+	var request UpdateThreadSettingsRequestObject
+
+	request.ID = id
+
+	var body UpdateThreadSettingsJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.UpdateThreadSettings(ctx, request.(UpdateThreadSettingsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateThreadSettings")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(UpdateThreadSettingsResponseObject); ok {
+		if err := validResponse.VisitUpdateThreadSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // RevokeToken operation middleware
 func (sh *strictHandler) RevokeToken(ctx *gin.Context, id string) {
 	var request RevokeTokenRequestObject
@@ -2302,6 +3718,32 @@ func (sh *strictHandler) CreateUser(ctx *gin.Context) {
 	}
 }
 
+// DeleteUser operation middleware
+func (sh *strictHandler) DeleteUser(ctx *gin.Context, name UserName) {
+	var request DeleteUserRequestObject
+
+	request.Name = name
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeleteUser(ctx, request.(DeleteUserRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteUser")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeleteUserResponseObject); ok {
+		if err := validResponse.VisitDeleteUserResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetUser operation middleware
 func (sh *strictHandler) GetUser(ctx *gin.Context, name UserName) {
 	var request GetUserRequestObject
@@ -2321,6 +3763,50 @@ func (sh *strictHandler) GetUser(ctx *gin.Context, name UserName) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(GetUserResponseObject); ok {
 		if err := validResponse.VisitGetUserResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateUser operation middleware
+func (sh *strictHandler) UpdateUser(ctx *gin.Context, name UserName) {
+	var request UpdateUserRequestObject
+
+	request.Name = name
+
+	var body UpdateUserJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.UpdateUser(ctx, request.(UpdateUserRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateUser")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(UpdateUserResponseObject); ok {
+		if err := validResponse.VisitUpdateUserResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -2391,6 +3877,76 @@ func (sh *strictHandler) SetUserKey(ctx *gin.Context, name UserName) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(SetUserKeyResponseObject); ok {
 		if err := validResponse.VisitSetUserKeyResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetUserSettings operation middleware
+func (sh *strictHandler) GetUserSettings(ctx *gin.Context, name UserName) {
+	var request GetUserSettingsRequestObject
+
+	request.Name = name
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetUserSettings(ctx, request.(GetUserSettingsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetUserSettings")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetUserSettingsResponseObject); ok {
+		if err := validResponse.VisitGetUserSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateUserSettings operation middleware
+func (sh *strictHandler) UpdateUserSettings(ctx *gin.Context, name UserName) {
+	var request UpdateUserSettingsRequestObject
+
+	request.Name = name
+
+	var body UpdateUserSettingsJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.UpdateUserSettings(ctx, request.(UpdateUserSettingsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateUserSettings")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(UpdateUserSettingsResponseObject); ok {
+		if err := validResponse.VisitUpdateUserSettingsResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

@@ -9,9 +9,14 @@ info:
 
     Each operation declares who may call it in `x-access`, and the server enforces that value:
 
+    - `operator`: the admins who also manage tenants. Anyone else gets 403.
     - `admin`: the tenant's admins. A member gets 403.
     - `self`: an admin, or the user whom the path names. Anyone else gets 404.
     - `member`: every user. A member reaches only what is their own; anything else is 404.
+
+    Every operation but a GET is written to the audit log, in the transaction of its change.
+    `x-audit: public` shows the row to every user of the tenant. `x-audit: apart` is for an operation
+    that changes nothing and may take long: its row is written first, and it holds no transaction.
 
     Request bodies are JSON of at most 64 KiB, whatever their `Content-Type`. An empty body counts
     as `{}`, and unknown fields are refused.

@@ -14,6 +14,7 @@ paths:
       summary: Replace the tenant's reranker
       description: Fields left out take their default, except the key.
       x-access: admin
+      x-audit: public
       requestBody:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/NewReranker" } } }
@@ -26,6 +27,7 @@ paths:
       operationId: deleteReranker
       summary: Turn reranking off and delete its key
       x-access: admin
+      x-audit: public
       responses:
         "204": { description: Reranking is off. }
         default: { $ref: "#/components/responses/Failure" }
@@ -36,6 +38,7 @@ paths:
       summary: Have the reranker order three made-up excerpts
       description: Without a reranker it gets 409.
       x-access: admin
+      x-audit: apart
       responses:
         "200":
           description: How the call went, well or not.

@@ -31,6 +31,7 @@ paths:
     delete:
       operationId: revokeToken
       summary: Revoke a token
+      description: The tokens that its holder minted with it go too, and theirs, except the one that makes this call.
       x-access: member
       parameters:
         - { name: id, in: path, required: true, schema: { type: string } }
@@ -53,7 +54,8 @@ components:
       properties:
         id: { type: string, format: uuid }
         label: { type: string }
-        created_by: { type: string, description: The user who minted it; empty if the gateway did at start-up. }
+        created_by: { type: string, description: The user who minted it; empty if no user of the tenant did. }
+        parent_id: { type: string, format: uuid, description: The token with which its own holder minted it. }
         created_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
         revoked_at: { type: string, format: date-time }

@@ -49,12 +49,43 @@ paths:
           description: The user.
           content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
         default: { $ref: "#/components/responses/Failure" }
+    patch:
+      operationId: updateUser
+      summary: Change a user's role, or disable them
+      description: Taking away the last enabled admin or operator gets 409.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/UserChange" } } }
+      responses:
+        "200":
+          description: The user.
+          content: { application/json: { schema: { $ref: "#/components/schemas/User" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteUser
+      summary: Delete a user with their tokens, key and threads
+      description: Their usage and audit rows stay. The last enabled admin or operator gets 409.
+      x-access: admin
+      responses:
+        "204": { description: Deleted. }
+        default: { $ref: "#/components/responses/Failure" }
 
 components:
   schemas:
     Role:
       type: string
       enum: [admin, member]
+    UserKind:
+      type: string
+      enum: [person, service]
+    UserChange:
+      type: object
+      additionalProperties: false
+      properties:
+        role: { $ref: "#/components/schemas/Role" }
+        disabled: { type: boolean, description: A disabled user's tokens are refused until they are enabled again. }
+        operator: { type: boolean, description: Only an operator may set it. Granting it revokes the user's tokens. }
     NewUser:
       type: object
       additionalProperties: false
@@ -66,13 +97,19 @@ components:
         role:
           allOf: [{ $ref: "#/components/schemas/Role" }]
           default: member
+        kind:
+          allOf: [{ $ref: "#/components/schemas/UserKind" }]
+          default: person
     User:
       type: object
-      required: [id, name, role, key, created_at]
+      required: [id, name, role, kind, disabled, operator, key, created_at]
       properties:
         id: { type: string, format: uuid }
         name: { type: string }
         role: { $ref: "#/components/schemas/Role" }
+        kind: { $ref: "#/components/schemas/UserKind" }
+        disabled: { type: boolean }
+        operator: { type: boolean }
         key: { $ref: "#/components/schemas/KeySource" }
         created_at: { type: string, format: date-time }
     UserPage:
@@ -83,11 +120,12 @@ components:
         next_cursor: { $ref: "#/components/schemas/NextCursor" }
     Me:
       type: object
-      required: [tenant, name, role, key, token_id, token_expires_at]
+      required: [tenant, name, role, operator, key, token_id, token_expires_at]
       properties:
         tenant: { type: string }
         name: { type: string }
         role: { $ref: "#/components/schemas/Role" }
         key: { $ref: "#/components/schemas/KeySource" }
+        operator: { type: boolean }
         token_id: { type: string, format: uuid }
         token_expires_at: { type: string, format: date-time }

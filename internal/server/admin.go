@@ -31,7 +31,7 @@ type route struct{ method, path string }
 
 // rule is what the contract demands of a request before its handler may see it.
 type rule struct {
-	access api.Access
+	api.Operation
 	// body is the type of the request body, or nil if the operation has none.
 	body reflect.Type
 }
@@ -49,7 +49,7 @@ func rules() (map[route]rule, error) {
 		if !ok {
 			return nil, fmt.Errorf("operation %s has no generated code; run scripts/generate", op.ID)
 		}
-		r := rule{access: op.Access}
+		r := rule{Operation: op}
 		if body, ok := method.Type.In(1).FieldByName("Body"); ok {
 			r.body = body.Type.Elem()
 		}
@@ -63,15 +63,17 @@ func (s *server) routeAdmin(router *gin.Engine) error {
 	if err != nil {
 		return err
 	}
-	// gin reuses its Context once a request ends, and pgx may hold on to a context for longer.
-	detach := func(next api.StrictHandlerFunc, _ string) api.StrictHandlerFunc {
-		return func(c *gin.Context, request any) (any, error) { return next(c.Copy(), request) }
+	ruleOf := func(c *gin.Context) rule { return table[route{c.Request.Method, c.FullPath()}] }
+	audited := func(next api.StrictHandlerFunc, _ string) api.StrictHandlerFunc {
+		return func(c *gin.Context, request any) (any, error) {
+			return s.audited(c, ruleOf(c).Operation, next, request)
+		}
 	}
 	badRequest := func(c *gin.Context, err error) { s.fail(c, &refusal{http.StatusBadRequest, err.Error()}) }
-	handler := api.NewStrictHandlerWithOptions(s, []api.StrictMiddlewareFunc{detach}, api.StrictGinServerOptions{
+	handler := api.NewStrictHandlerWithOptions(s, []api.StrictMiddlewareFunc{audited}, api.StrictGinServerOptions{
 		RequestErrorHandlerFunc: badRequest, HandlerErrorFunc: s.fail, ResponseErrorHandlerFunc: s.fail,
 	})
-	guard := func(c *gin.Context) { s.guard(c, table[route{c.Request.Method, c.FullPath()}]) }
+	guard := func(c *gin.Context) { s.guard(c, ruleOf(c)) }
 	api.RegisterHandlersWithOptions(router.Group("", guard), handler, api.GinServerOptions{
 		ErrorHandler: func(c *gin.Context, err error, _ int) { badRequest(c, parameterError(err)) },
 	})
@@ -95,7 +97,7 @@ func (s *server) guard(c *gin.Context, r rule) {
 		c.Abort()
 		return
 	}
-	err := admit(caller, r.access, c.Param("name"))
+	err := admit(caller, r.Access, c.Param("name"))
 	if err == nil {
 		err = cleanParameters(c)
 	}
@@ -124,6 +126,10 @@ func admit(caller *tenants.Identity, access api.Access, named string) error {
 	case api.AccessAdmin:
 		if !admin {
 			return &refusal{http.StatusForbidden, "this needs the role admin, and " + caller.Name + " is a member"}
+		}
+	case api.AccessOperator:
+		if !admin || !caller.Operator {
+			return &refusal{http.StatusForbidden, "this needs an operator, and " + caller.Name + " is not one"}
 		}
 	default:
 		return &refusal{http.StatusForbidden, "this operation has no access rule"}

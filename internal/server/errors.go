@@ -55,6 +55,12 @@ func explain(err error) *refusal {
 		return &refusal{http.StatusNotFound, "no such thread"}
 	case errors.Is(err, tenants.ErrNameTaken), errors.Is(err, tenants.ErrNoReranker):
 		return &refusal{http.StatusConflict, err.Error()}
+	case errors.Is(err, tenants.ErrTenantTaken), errors.Is(err, tenants.ErrLastAdmin), errors.Is(err, tenants.ErrLastOperator):
+		return &refusal{http.StatusConflict, err.Error()}
+	case errors.Is(err, tenants.ErrStaleCaller):
+		return &refusal{http.StatusForbidden, err.Error()}
+	case errors.Is(err, tenants.ErrBusy):
+		return &refusal{http.StatusTooManyRequests, err.Error()}
 	case errors.Is(err, pleat.ErrConflict):
 		return &refusal{http.StatusConflict, "the thread kept changing; try again"}
 	case errors.Is(err, tenants.ErrUnavailable), databaseAway(err):

@@ -29,6 +29,9 @@ func (s *server) CreateToken(ctx context.Context, r api.CreateTokenRequestObject
 	}
 	caller := callerOf(ctx)
 	request := tenants.TokenRequest{For: user.UserRef, Label: r.Body.Label, CreatedBy: caller.Name, Seconds: r.Body.ExpiresIn}
+	if caller.ID == user.ID {
+		request.Parent = new(caller.TokenID)
+	}
 	if caller.Role != tenants.RoleAdmin {
 		// Otherwise a member could outlast any expiry that an admin chose.
 		request.NotAfter = caller.TokenExpires
@@ -43,11 +46,22 @@ func (s *server) RevokeToken(ctx context.Context, r api.RevokeTokenRequestObject
 		return nil, tenants.ErrNoToken
 	}
 	caller := callerOf(ctx)
-	return api.RevokeToken204Response{}, s.Tenants.Revoke(ctx, caller.Tenant, reach(caller), id)
+	holder, err := s.Tenants.Holder(ctx, caller.Tenant, id)
+	if err != nil {
+		return nil, err
+	}
+	if only := reach(caller); only != nil && *only != holder.ID {
+		return nil, tenants.ErrNoToken
+	}
+	if err := concerns(ctx, holder); err != nil {
+		return nil, err
+	}
+	// The calling token is spared, so that a new token can retire the one that minted it.
+	return api.RevokeToken204Response{}, s.Tenants.Revoke(ctx, caller.Tenant, &holder.ID, id, caller.TokenID)
 }
 
 func tokenJSON(t tenants.Token) api.Token {
-	token := api.Token{ID: t.ID, Label: t.Label, CreatedBy: t.CreatedBy, CreatedAt: t.Created.UTC(), ExpiresAt: t.Expires.UTC()}
+	token := api.Token{ID: t.ID, Label: t.Label, CreatedBy: t.CreatedBy, CreatedAt: t.Created.UTC(), ExpiresAt: t.Expires.UTC(), ParentID: t.Parent}
 	if t.Revoked != nil {
 		token.RevokedAt = new(t.Revoked.UTC())
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/audit"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
@@ -11,7 +12,7 @@ func (s *server) GetMe(ctx context.Context, _ api.GetMeRequestObject) (api.GetMe
 	me := callerOf(ctx)
 	return api.GetMe200JSONResponse{
 		Tenant: me.TenantName, Name: me.Name, Role: api.Role(me.Role), Key: api.KeySource(me.Key),
-		TokenID: me.TokenID, TokenExpiresAt: me.TokenExpires.UTC(),
+		Operator: me.Operator, TokenID: me.TokenID, TokenExpiresAt: me.TokenExpires.UTC(),
 	}, nil
 }
 
@@ -26,7 +27,9 @@ func (s *server) ListUsers(ctx context.Context, r api.ListUsersRequestObject) (a
 
 func (s *server) CreateUser(ctx context.Context, r api.CreateUserRequestObject) (api.CreateUserResponseObject, error) {
 	role := tenants.Role(valueOr(r.Body.Role, api.RoleMember))
-	user, err := s.Tenants.CreateUser(ctx, callerOf(ctx).Tenant, r.Body.Name, role)
+	kind := tenants.Kind(valueOr(r.Body.Kind, api.UserKindPerson))
+	user, err := s.Tenants.CreateUserOfKind(ctx, callerOf(ctx).Tenant, r.Body.Name, role, kind)
+	audit.Pending(ctx).Subject = user.Party()
 	return api.CreateUser201JSONResponse(userJSON(user)), err
 }
 
@@ -35,6 +38,33 @@ func (s *server) GetUser(ctx context.Context, r api.GetUserRequestObject) (api.G
 	return api.GetUser200JSONResponse(userJSON(user)), err
 }
 
+func (s *server) UpdateUser(ctx context.Context, r api.UpdateUserRequestObject) (api.UpdateUserResponseObject, error) {
+	if valueOr(r.Body.Operator, false) {
+		if err := admit(callerOf(ctx), api.AccessOperator, ""); err != nil {
+			return nil, err
+		}
+	}
+	user, err := s.user(ctx, r.Name)
+	if err != nil {
+		return nil, err
+	}
+	user, err = s.Tenants.UpdateUser(ctx, user, tenants.UserChange{
+		Role: (*tenants.Role)(r.Body.Role), Disabled: r.Body.Disabled, Operator: r.Body.Operator,
+	})
+	return api.UpdateUser200JSONResponse(userJSON(user)), err
+}
+
+func (s *server) DeleteUser(ctx context.Context, r api.DeleteUserRequestObject) (api.DeleteUserResponseObject, error) {
+	user, err := s.user(ctx, r.Name)
+	if err != nil {
+		return nil, err
+	}
+	return api.DeleteUser204Response{}, s.Tenants.DeleteUser(ctx, user)
+}
+
 func userJSON(u tenants.User) api.User {
-	return api.User{ID: u.ID, Name: u.Name, Role: api.Role(u.Role), Key: api.KeySource(u.Key), CreatedAt: u.Created.UTC()}
+	return api.User{
+		ID: u.ID, Name: u.Name, Role: api.Role(u.Role), Kind: api.UserKind(u.Kind), Disabled: u.Disabled, Operator: u.Operator,
+		Key: api.KeySource(u.Key), CreatedAt: u.Created.UTC(),
+	}
 }

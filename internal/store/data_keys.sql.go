@@ -34,3 +34,42 @@ func (q *Queries) GetDataKey(ctx context.Context, purpose string) (DataKey, erro
 	err := row.Scan(&i.Purpose, &i.Salt, &i.Wrapped)
 	return i, err
 }
+
+const lockDataKeys = `-- name: LockDataKeys :many
+SELECT purpose, salt, wrapped FROM data_keys ORDER BY purpose FOR UPDATE
+`
+
+func (q *Queries) LockDataKeys(ctx context.Context) ([]DataKey, error) {
+	rows, err := q.db.Query(ctx, lockDataKeys)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []DataKey{}
+	for rows.Next() {
+		var i DataKey
+		if err := rows.Scan(&i.Purpose, &i.Salt, &i.Wrapped); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const rewrapDataKey = `-- name: RewrapDataKey :exec
+UPDATE data_keys SET salt = $2, wrapped = $3 WHERE purpose = $1
+`
+
+type RewrapDataKeyParams struct {
+	Purpose string
+	Salt    []byte
+	Wrapped []byte
+}
+
+func (q *Queries) RewrapDataKey(ctx context.Context, arg RewrapDataKeyParams) error {
+	_, err := q.db.Exec(ctx, rewrapDataKey, arg.Purpose, arg.Salt, arg.Wrapped)
+	return err
+}

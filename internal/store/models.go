@@ -10,6 +10,21 @@ import (
 	"github.com/google/uuid"
 )
 
+type AuditLog struct {
+	ID        uuid.UUID
+	TenantID  uuid.UUID
+	CreatedAt time.Time
+	ActorID   *uuid.UUID
+	Actor     string
+	TokenID   *uuid.UUID
+	Operation string
+	Target    string
+	SubjectID *uuid.UUID
+	Subject   string
+	Public    bool
+	Details   []byte
+}
+
 type DataKey struct {
 	Purpose string
 	Salt    []byte
@@ -43,4 +58,14 @@ type Token struct {
 	ExpiresAt time.Time
 	RevokedAt *time.Time
 	ParentID  *uuid.UUID
+}
+
+type UpstreamKey struct {
+	ID         uuid.UUID
+	TenantID   uuid.UUID
+	UserID     *uuid.UUID
+	Sealed     []byte
+	CreatedAt  time.Time
+	Label      string
+	ReplacedAt *time.Time
 }

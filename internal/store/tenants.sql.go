@@ -7,12 +7,13 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 )
 
 const createTenant = `-- name: CreateTenant :one
-INSERT INTO tenants (name) VALUES ($1) RETURNING id
+INSERT INTO tenants (name) VALUES ($1) ON CONFLICT (name) DO NOTHING RETURNING id
 `
 
 func (q *Queries) CreateTenant(ctx context.Context, name string) (uuid.UUID, error) {
@@ -22,29 +23,57 @@ func (q *Queries) CreateTenant(ctx context.Context, name string) (uuid.UUID, err
 	return id, err
 }
 
-const getTenantSettings = `-- name: GetTenantSettings :one
-SELECT settings FROM tenants WHERE id = $1
+const listTenants = `-- name: ListTenants :many
+SELECT t.id, t.name, t.created_at, (SELECT count(*) FROM users u WHERE u.tenant_id = t.id) AS users
+FROM tenants t
+WHERE t.name COLLATE "C" >= $1::text
+ORDER BY t.name COLLATE "C"
+LIMIT $2::bigint
 `
 
-func (q *Queries) GetTenantSettings(ctx context.Context, id uuid.UUID) ([]byte, error) {
-	row := q.db.QueryRow(ctx, getTenantSettings, id)
-	var settings []byte
-	err := row.Scan(&settings)
-	return settings, err
+type ListTenantsParams struct {
+	FromName string
+	MaxRows  int64
 }
 
-const mergeTenantSettings = `-- name: MergeTenantSettings :one
-UPDATE tenants SET settings = jsonb_strip_nulls(settings || $1::jsonb) WHERE id = $2 RETURNING settings
+type ListTenantsRow struct {
+	ID        uuid.UUID
+	Name      string
+	CreatedAt time.Time
+	Users     int64
+}
+
+func (q *Queries) ListTenants(ctx context.Context, arg ListTenantsParams) ([]ListTenantsRow, error) {
+	rows, err := q.db.Query(ctx, listTenants, arg.FromName, arg.MaxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []ListTenantsRow{}
+	for rows.Next() {
+		var i ListTenantsRow
+		if err := rows.Scan(
+			&i.ID,
+			&i.Name,
+			&i.CreatedAt,
+			&i.Users,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const lockTenant = `-- name: LockTenant :exec
+SELECT id FROM tenants WHERE id = $1 FOR NO KEY UPDATE
 `
 
-type MergeTenantSettingsParams struct {
-	Change []byte
-	ID     uuid.UUID
-}
-
-func (q *Queries) MergeTenantSettings(ctx context.Context, arg MergeTenantSettingsParams) ([]byte, error) {
-	row := q.db.QueryRow(ctx, mergeTenantSettings, arg.Change, arg.ID)
-	var settings []byte
-	err := row.Scan(&settings)
-	return settings, err
+// This lock leaves rows that refer to the tenant free to be written.
+func (q *Queries) LockTenant(ctx context.Context, id uuid.UUID) error {
+	_, err := q.db.Exec(ctx, lockTenant, id)
+	return err
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at)
-VALUES ($1, $2, $3, $4, $5, $6, $7)
+INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at, parent_id)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 RETURNING id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id
 `
 
@@ -26,6 +26,7 @@ type CreateTokenParams struct {
 	CreatedBy string
 	CreatedAt time.Time
 	ExpiresAt time.Time
+	ParentID  *uuid.UUID
 }
 
 func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token, error) {
@@ -37,6 +38,7 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.CreatedBy,
 		arg.CreatedAt,
 		arg.ExpiresAt,
+		arg.ParentID,
 	)
 	var i Token
 	err := row.Scan(
@@ -79,10 +81,42 @@ func (q *Queries) GetToken(ctx context.Context, arg GetTokenParams) (Token, erro
 	return i, err
 }
 
+const getTokenHolder = `-- name: GetTokenHolder :one
+SELECT u.name, u.role, u.disabled, u.operator, t.revoked_at
+FROM tokens t JOIN users u ON u.id = t.user_id
+WHERE t.tenant_id = $1 AND t.id = $2
+`
+
+type GetTokenHolderParams struct {
+	TenantID uuid.UUID
+	ID       uuid.UUID
+}
+
+type GetTokenHolderRow struct {
+	Name      string
+	Role      string
+	Disabled  bool
+	Operator  bool
+	RevokedAt *time.Time
+}
+
+func (q *Queries) GetTokenHolder(ctx context.Context, arg GetTokenHolderParams) (GetTokenHolderRow, error) {
+	row := q.db.QueryRow(ctx, getTokenHolder, arg.TenantID, arg.ID)
+	var i GetTokenHolderRow
+	err := row.Scan(
+		&i.Name,
+		&i.Role,
+		&i.Disabled,
+		&i.Operator,
+		&i.RevokedAt,
+	)
+	return i, err
+}
+
 const hasLiveAdminToken = `-- name: HasLiveAdminToken :one
 SELECT EXISTS (
     SELECT FROM tokens t JOIN users u ON u.id = t.user_id
-    WHERE t.tenant_id = $1 AND u.role = 'admin' AND t.revoked_at IS NULL AND t.expires_at > now()
+    WHERE t.tenant_id = $1 AND u.role = 'admin' AND NOT u.disabled AND t.revoked_at IS NULL AND t.expires_at > now()
 )
 `
 
@@ -143,31 +177,65 @@ func (q *Queries) ListTokens(ctx context.Context, arg ListTokensParams) ([]Token
 	return items, nil
 }
 
+const purgeTokens = `-- name: PurgeTokens :execrows
+DELETE FROM tokens WHERE tokens.id IN (
+    SELECT t.id FROM tokens t
+    WHERE t.expires_at < $1
+        AND NOT EXISTS (SELECT FROM tokens child WHERE child.parent_id = t.id)
+        AND NOT EXISTS (SELECT FROM installation i WHERE i.admin_token_id = t.id)
+    LIMIT 1000
+    FOR UPDATE OF t SKIP LOCKED
+)
+`
+
+// A parent outlasts its children, so that revoking reaches them all. The start-up token stays
+// because its row says whether it was revoked.
+func (q *Queries) PurgeTokens(ctx context.Context, expiredBefore time.Time) (int64, error) {
+	result, err := q.db.Exec(ctx, purgeTokens, expiredBefore)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
 const resolveTokens = `-- name: ResolveTokens :many
-SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, n.settings, u.name, u.role,
-    own.sealed AS own_key, team.sealed AS team_key, r.config AS reranker, r.sealed_key AS reranker_key
+SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.kind, u.operator, u.disabled,
+    n.paused, n.settings AS tenant_settings, u.settings AS user_settings,
+    (SELECT jsonb_object_agg(s.thread_id, s.settings) FROM thread_settings s WHERE s.user_id = t.user_id AND s.settings <> '{}')::jsonb AS thread_settings,
+    own.id AS own_key_id, own.sealed AS own_key, n.key_fallback,
+    ARRAY(SELECT k.id FROM upstream_keys k WHERE k.tenant_id = t.tenant_id AND k.user_id IS NULL ORDER BY k.created_at, k.label)::uuid[] AS pool_ids,
+    ARRAY(SELECT k.sealed FROM upstream_keys k WHERE k.tenant_id = t.tenant_id AND k.user_id IS NULL ORDER BY k.created_at, k.label)::bytea[] AS pool_keys,
+    r.config AS reranker, r.sealed_key AS reranker_key
 FROM tokens t
 JOIN users u ON u.id = t.user_id
 JOIN tenants n ON n.id = t.tenant_id
 LEFT JOIN upstream_keys own ON own.user_id = t.user_id
-LEFT JOIN upstream_keys team ON team.tenant_id = t.tenant_id AND team.user_id IS NULL
 LEFT JOIN rerankers r ON r.tenant_id = t.tenant_id
 WHERE t.id = ANY($1::uuid[]) AND t.revoked_at IS NULL
 `
 
 type ResolveTokensRow struct {
-	ID          uuid.UUID
-	ExpiresAt   time.Time
-	TenantID    uuid.UUID
-	UserID      uuid.UUID
-	TenantName  string
-	Settings    []byte
-	Name        string
-	Role        string
-	OwnKey      []byte
-	TeamKey     []byte
-	Reranker    []byte
-	RerankerKey []byte
+	ID             uuid.UUID
+	ExpiresAt      time.Time
+	TenantID       uuid.UUID
+	UserID         uuid.UUID
+	TenantName     string
+	Name           string
+	Role           string
+	Kind           string
+	Operator       bool
+	Disabled       bool
+	Paused         bool
+	TenantSettings []byte
+	UserSettings   []byte
+	ThreadSettings []byte
+	OwnKeyID       *uuid.UUID
+	OwnKey         []byte
+	KeyFallback    bool
+	PoolIds        []uuid.UUID
+	PoolKeys       [][]byte
+	Reranker       []byte
+	RerankerKey    []byte
 }
 
 // Everything that a request needs to know about its caller, for each token that is not revoked.
@@ -186,11 +254,20 @@ func (q *Queries) ResolveTokens(ctx context.Context, ids []uuid.UUID) ([]Resolve
 			&i.TenantID,
 			&i.UserID,
 			&i.TenantName,
-			&i.Settings,
 			&i.Name,
 			&i.Role,
+			&i.Kind,
+			&i.Operator,
+			&i.Disabled,
+			&i.Paused,
+			&i.TenantSettings,
+			&i.UserSettings,
+			&i.ThreadSettings,
+			&i.OwnKeyID,
 			&i.OwnKey,
-			&i.TeamKey,
+			&i.KeyFallback,
+			&i.PoolIds,
+			&i.PoolKeys,
 			&i.Reranker,
 			&i.RerankerKey,
 		); err != nil {
@@ -205,20 +282,46 @@ func (q *Queries) ResolveTokens(ctx context.Context, ids []uuid.UUID) ([]Resolve
 }
 
 const revokeToken = `-- name: RevokeToken :execrows
-UPDATE tokens SET revoked_at = coalesce(revoked_at, now())
-WHERE tenant_id = $1 AND id = $2 AND user_id = coalesce($3::uuid, user_id)
+WITH RECURSIVE family AS (
+    SELECT t.id FROM tokens t
+    WHERE t.tenant_id = $1 AND t.id = $2 AND t.user_id = coalesce($3::uuid, t.user_id)
+    UNION
+    SELECT child.id FROM tokens child JOIN family ON child.parent_id = family.id
+    WHERE child.id <> ALL(coalesce($4::uuid[], '{}'))
+)
+UPDATE tokens SET revoked_at = coalesce(tokens.revoked_at, now()) WHERE tokens.id IN (SELECT family.id FROM family)
 `
 
 type RevokeTokenParams struct {
 	TenantID uuid.UUID
 	ID       uuid.UUID
 	UserID   *uuid.UUID
+	Spared   []uuid.UUID
 }
 
 func (q *Queries) RevokeToken(ctx context.Context, arg RevokeTokenParams) (int64, error) {
-	result, err := q.db.Exec(ctx, revokeToken, arg.TenantID, arg.ID, arg.UserID)
+	result, err := q.db.Exec(ctx, revokeToken,
+		arg.TenantID,
+		arg.ID,
+		arg.UserID,
+		arg.Spared,
+	)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected(), nil
+}
+
+const revokeUserTokens = `-- name: RevokeUserTokens :exec
+UPDATE tokens SET revoked_at = now() WHERE tenant_id = $1 AND user_id = $2 AND revoked_at IS NULL
+`
+
+type RevokeUserTokensParams struct {
+	TenantID uuid.UUID
+	UserID   uuid.UUID
+}
+
+func (q *Queries) RevokeUserTokens(ctx context.Context, arg RevokeUserTokensParams) error {
+	_, err := q.db.Exec(ctx, revokeUserTokens, arg.TenantID, arg.UserID)
+	return err
 }

@@ -12,26 +12,70 @@ import (
 	"github.com/google/uuid"
 )
 
+const countOtherAdmins = `-- name: CountOtherAdmins :one
+SELECT count(*) AS admins, count(*) FILTER (WHERE operator) AS operators
+FROM users WHERE tenant_id = $1 AND id <> $2 AND role = 'admin' AND NOT disabled
+`
+
+type CountOtherAdminsParams struct {
+	TenantID uuid.UUID
+	ID       uuid.UUID
+}
+
+type CountOtherAdminsRow struct {
+	Admins    int64
+	Operators int64
+}
+
+func (q *Queries) CountOtherAdmins(ctx context.Context, arg CountOtherAdminsParams) (CountOtherAdminsRow, error) {
+	row := q.db.QueryRow(ctx, countOtherAdmins, arg.TenantID, arg.ID)
+	var i CountOtherAdminsRow
+	err := row.Scan(&i.Admins, &i.Operators)
+	return i, err
+}
+
 const createUser = `-- name: CreateUser :execrows
-INSERT INTO users (tenant_id, name, role) VALUES ($1, $2, $3) ON CONFLICT (tenant_id, name) DO NOTHING
+INSERT INTO users (tenant_id, name, role, kind, operator) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (tenant_id, name) DO NOTHING
 `
 
 type CreateUserParams struct {
 	TenantID uuid.UUID
 	Name     string
 	Role     string
+	Kind     string
+	Operator bool
 }
 
 func (q *Queries) CreateUser(ctx context.Context, arg CreateUserParams) (int64, error) {
-	result, err := q.db.Exec(ctx, createUser, arg.TenantID, arg.Name, arg.Role)
+	result, err := q.db.Exec(ctx, createUser,
+		arg.TenantID,
+		arg.Name,
+		arg.Role,
+		arg.Kind,
+		arg.Operator,
+	)
 	if err != nil {
 		return 0, err
 	}
 	return result.RowsAffected(), nil
 }
 
+const deleteUser = `-- name: DeleteUser :exec
+DELETE FROM users WHERE tenant_id = $1 AND id = $2
+`
+
+type DeleteUserParams struct {
+	TenantID uuid.UUID
+	ID       uuid.UUID
+}
+
+func (q *Queries) DeleteUser(ctx context.Context, arg DeleteUserParams) error {
+	_, err := q.db.Exec(ctx, deleteUser, arg.TenantID, arg.ID)
+	return err
+}
+
 const listUsers = `-- name: ListUsers :many
-SELECT u.id, u.tenant_id, u.name, u.role, u.created_at,
+SELECT u.id, u.tenant_id, u.name, u.role, u.kind, u.disabled, u.operator, u.created_at,
     EXISTS (SELECT FROM upstream_keys k WHERE k.user_id = u.id) AS has_own_key,
     EXISTS (SELECT FROM upstream_keys k WHERE k.tenant_id = u.tenant_id AND k.user_id IS NULL) AS has_team_key
 FROM users u
@@ -51,6 +95,9 @@ type ListUsersRow struct {
 	TenantID   uuid.UUID
 	Name       string
 	Role       string
+	Kind       string
+	Disabled   bool
+	Operator   bool
 	CreatedAt  time.Time
 	HasOwnKey  bool
 	HasTeamKey bool
@@ -70,6 +117,9 @@ func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]ListUse
 			&i.TenantID,
 			&i.Name,
 			&i.Role,
+			&i.Kind,
+			&i.Disabled,
+			&i.Operator,
 			&i.CreatedAt,
 			&i.HasOwnKey,
 			&i.HasTeamKey,
@@ -82,4 +132,27 @@ func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]ListUse
 		return nil, err
 	}
 	return items, nil
+}
+
+const updateUser = `-- name: UpdateUser :exec
+UPDATE users SET role = $3, disabled = $4, operator = $5 WHERE tenant_id = $1 AND id = $2
+`
+
+type UpdateUserParams struct {
+	TenantID uuid.UUID
+	ID       uuid.UUID
+	Role     string
+	Disabled bool
+	Operator bool
+}
+
+func (q *Queries) UpdateUser(ctx context.Context, arg UpdateUserParams) error {
+	_, err := q.db.Exec(ctx, updateUser,
+		arg.TenantID,
+		arg.ID,
+		arg.Role,
+		arg.Disabled,
+		arg.Operator,
+	)
+	return err
 }

@@ -2,12 +2,13 @@ package tenants
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pleat-gateway/pleat/internal/audit"
 	"github.com/pleat-gateway/pleat/internal/store"
 )
 
@@ -23,7 +24,7 @@ const (
 //
 // It returns that admin's start-up token, the same one at every call, so a crash before the token
 // is saved loses nothing. An expired one is replaced. A revoked one is replaced only when no admin
-// has a working token; otherwise the result is empty.
+// has a working token; otherwise the result is empty, as it is once "admin" is no enabled operator.
 //
 // teamKey, unless empty, becomes the first tenant's team key if it differs from the one that
 // Install applied last. An unchanged value thus never undoes what an admin did in between.
@@ -52,7 +53,7 @@ func (s *Service) Install(ctx context.Context, teamKey string) (string, error) {
 	if err := s.changed("set up the first tenant", err); err != nil {
 		return "", err
 	}
-	return token, nil
+	return token, s.PurgeTokens(ctx)
 }
 
 func createFirstTenant(ctx context.Context, q *store.Queries) (*uuid.UUID, error) {
@@ -60,11 +61,18 @@ func createFirstTenant(ctx context.Context, q *store.Queries) (*uuid.UUID, error
 	if err != nil {
 		return nil, err
 	}
-	_, err = createUser(ctx, q, tenant, firstAdmin, RoleAdmin)
+	_, err = createUser(ctx, q, User{UserRef: UserRef{Tenant: tenant}, Name: firstAdmin, Role: RoleAdmin, Kind: KindPerson, Operator: true})
 	return &tenant, err
 }
 
 func (s *Service) ensureAdminToken(ctx context.Context, q *store.Queries, state *store.SaveInstallationParams) (string, error) {
+	admin, err := findUser(ctx, q, *state.TenantID, firstAdmin)
+	if err != nil && !errors.Is(err, ErrNoUser) {
+		return "", err
+	}
+	if !admin.operates() {
+		return "", nil
+	}
 	now := s.now().Truncate(time.Second)
 	if state.AdminTokenID != nil {
 		row, err := q.GetToken(ctx, store.GetTokenParams{TenantID: *state.TenantID, ID: *state.AdminTokenID})
@@ -79,15 +87,14 @@ func (s *Service) ensureAdminToken(ctx context.Context, q *store.Queries, state 
 			return s.signer.sign(row)
 		}
 	}
-	admin, err := findUser(ctx, q, *state.TenantID, firstAdmin)
-	if err != nil {
-		return "", fmt.Errorf("find user %s: %w", firstAdmin, err)
-	}
 	row, err := createToken(ctx, q, TokenRequest{For: admin.UserRef, Label: "admin.token"}, now, now.Add(MaxLifetime))
 	if err != nil {
 		return "", err
 	}
 	state.AdminTokenID = &row.ID
+	if err := audit.Write(ctx, q, mintedEntry("createToken", admin, tokenOf(row))); err != nil {
+		return "", err
+	}
 	return s.signer.sign(row)
 }
 
@@ -103,5 +110,8 @@ func (s *Service) seedTeamKey(ctx context.Context, q *store.Queries, state *stor
 		return nil
 	}
 	state.SeededKey = s.keyring.Seal(nil, []byte(key), []byte(seedContext))
+	if err := audit.Write(ctx, q, audit.Entry{Tenant: *state.TenantID, Operation: "setTeamKey", Target: "key"}); err != nil {
+		return err
+	}
 	return q.SetTeamKey(ctx, s.sealTeamKey(*state.TenantID, key))
 }

@@ -1,6 +1,10 @@
 package tenants
 
-import "encoding/base64"
+import (
+	"encoding/base64"
+
+	"github.com/google/uuid"
+)
 
 // Query selects one page of a list. An empty Cursor starts at the beginning; Limit is 1 or more.
 type Query struct {
@@ -23,6 +27,28 @@ func (q Query) start() ([]byte, error) {
 		return nil, errCursor()
 	}
 	return key, nil
+}
+
+// startName is start for a list that ascends by name.
+func (q Query) startName() (string, error) {
+	key, err := q.start()
+	if err != nil || len(key) > 0 && checkName(string(key)) != nil {
+		return "", errCursor()
+	}
+	return string(key), nil
+}
+
+// startID is start for a list that descends by id.
+func (q Query) startID() (uuid.UUID, error) {
+	key, err := q.start()
+	id := uuid.Max
+	if err == nil && len(key) > 0 {
+		id, err = uuid.FromBytes(key)
+	}
+	if err != nil {
+		return id, errCursor()
+	}
+	return id, nil
 }
 
 // rows is how many rows to fetch: one more than the page holds tells where the next one starts.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -31,7 +32,7 @@ var (
 
 // Service is safe for concurrent use. Get one from Open.
 type Service struct {
-	pool    *pgxpool.Pool
+	pool    store.DB
 	queries *store.Queries
 	keyring *secrets.Keyring
 	guard   *egress.Guard
@@ -43,6 +44,9 @@ type Service struct {
 	changes     changes
 	stop        context.CancelFunc
 	stopped     chan struct{}
+	purging     sync.WaitGroup
+	// changing and exporting are semaphores.
+	changing, exporting chan struct{}
 }
 
 // Open returns a Service on a migrated database. Until Close, it watches for changes that other
@@ -57,14 +61,16 @@ func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, gua
 		return nil, fmt.Errorf("make the token cache: %w", err)
 	}
 	s := &Service{
-		pool: pool, queries: store.New(pool), keyring: keyring, guard: guard, logger: logger, now: now,
+		pool: store.DB{Pool: pool}, queries: store.New(store.DB{Pool: pool}), keyring: keyring, guard: guard, logger: logger, now: now,
 		signer: newSigner(keyring.SigningKey(), now), credentials: credentials, stopped: make(chan struct{}),
+		changing: make(chan struct{}, maxChanges), exporting: make(chan struct{}, maxExports),
 	}
 	if err := s.poll(ctx); err != nil {
 		return nil, err
 	}
 	ctx, s.stop = context.WithCancel(context.WithoutCancel(ctx))
 	go s.watch(ctx)
+	s.purging.Go(func() { s.purgeRegularly(ctx) })
 	return s, nil
 }
 
@@ -72,6 +78,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, gua
 func (s *Service) Close() {
 	s.stop()
 	<-s.stopped
+	s.purging.Wait()
 }
 
 // Trim removes what comes along when a value is pasted or read from a file: spaces, line ends,

@@ -2,6 +2,7 @@ package tenants
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/uuid"
+	"github.com/jackc/pgx/v5"
 
 	"github.com/pleat-gateway/pleat/internal/store"
 )
@@ -25,11 +27,13 @@ const maxLabelLength = 128
 type Token struct {
 	ID    uuid.UUID
 	Label string
-	// CreatedBy is the name of the user who minted it, or empty if start-up did.
+	// CreatedBy is the name of the user who minted it, or empty if no user of the tenant did.
 	CreatedBy        string
 	Created, Expires time.Time
 	// Revoked is nil unless the token was revoked.
 	Revoked *time.Time
+	// Parent is the token with which its own holder minted it, if they did.
+	Parent *uuid.UUID
 }
 
 // TokenRequest says what token to mint.
@@ -37,6 +41,8 @@ type TokenRequest struct {
 	For       UserRef
 	Label     string
 	CreatedBy string
+	// Parent, unless nil, is a token of the same user whose revocation will end this one too.
+	Parent *uuid.UUID
 	// Seconds is the lifetime; nil means DefaultLifetime.
 	Seconds *int64
 	// NotAfter, unless zero, is the latest expiry allowed. It shortens the default lifetime,
@@ -85,7 +91,7 @@ func createToken(ctx context.Context, q *store.Queries, r TokenRequest, now, exp
 	}
 	row, err := q.CreateToken(ctx, store.CreateTokenParams{
 		ID: id, TenantID: r.For.Tenant, UserID: r.For.ID, Label: r.Label, CreatedBy: r.CreatedBy,
-		CreatedAt: now, ExpiresAt: expires,
+		CreatedAt: now, ExpiresAt: expires, ParentID: r.Parent,
 	})
 	if err != nil {
 		return store.Token{}, fmt.Errorf("create a token: %w", err)
@@ -95,13 +101,9 @@ func createToken(ctx context.Context, q *store.Queries, r TokenRequest, now, exp
 
 // Tokens lists a user's tokens, newest first, with the expired and revoked ones.
 func (s *Service) Tokens(ctx context.Context, user UserRef, q Query) (Page[Token], error) {
-	start, err := q.start()
-	from := uuid.Max
-	if err == nil && len(start) > 0 {
-		from, err = uuid.FromBytes(start)
-	}
+	from, err := q.startID()
 	if err != nil {
-		return Page[Token]{}, errCursor()
+		return Page[Token]{}, err
 	}
 	rows, err := s.queries.ListTokens(ctx, store.ListTokensParams{TenantID: user.Tenant, UserID: user.ID, FromID: from, MaxRows: q.rows()})
 	if err != nil {
@@ -110,10 +112,23 @@ func (s *Service) Tokens(ctx context.Context, user UserRef, q Query) (Page[Token
 	return paginate(q, rows, tokenOf, func(r store.Token) []byte { return r.ID[:] }), nil
 }
 
+// Holder returns the user whose token this is, or ErrNoToken.
+func (s *Service) Holder(ctx context.Context, tenant, token uuid.UUID) (User, error) {
+	row, err := s.queries.GetTokenHolder(ctx, store.GetTokenHolderParams{TenantID: tenant, ID: token})
+	if errors.Is(err, pgx.ErrNoRows) {
+		return User{}, ErrNoToken
+	}
+	if err != nil {
+		return User{}, fmt.Errorf("find a token: %w", err)
+	}
+	return s.User(ctx, tenant, row.Name)
+}
+
 // Revoke ends a token of the tenant for good, or returns ErrNoToken. If owner is not nil, the
-// token must be that user's. Revoking twice is no error.
-func (s *Service) Revoke(ctx context.Context, tenant uuid.UUID, owner *uuid.UUID, id uuid.UUID) error {
-	found, err := s.queries.RevokeToken(ctx, store.RevokeTokenParams{TenantID: tenant, ID: id, UserID: owner})
+// token must be that user's. Revoking twice is no error. Its descendants end too, except the
+// spared ones and theirs.
+func (s *Service) Revoke(ctx context.Context, tenant uuid.UUID, owner *uuid.UUID, id uuid.UUID, spared ...uuid.UUID) error {
+	found, err := s.queries.RevokeToken(ctx, store.RevokeTokenParams{TenantID: tenant, ID: id, UserID: owner, Spared: spared})
 	if err == nil && found == 0 {
 		return ErrNoToken
 	}
@@ -121,5 +136,5 @@ func (s *Service) Revoke(ctx context.Context, tenant uuid.UUID, owner *uuid.UUID
 }
 
 func tokenOf(r store.Token) Token {
-	return Token{ID: r.ID, Label: r.Label, CreatedBy: r.CreatedBy, Created: r.CreatedAt, Expires: r.ExpiresAt, Revoked: r.RevokedAt}
+	return Token{ID: r.ID, Label: r.Label, CreatedBy: r.CreatedBy, Created: r.CreatedAt, Expires: r.ExpiresAt, Revoked: r.RevokedAt, Parent: r.ParentID}
 }

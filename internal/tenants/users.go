@@ -22,6 +22,16 @@ const (
 	RoleMember Role = "member"
 )
 
+// Kind says whether a user is a person or a program.
+type Kind string
+
+// The kinds.
+const (
+	KindPerson Kind = "person"
+	// KindService is a service account. It cannot be an operator.
+	KindService Kind = "service"
+)
+
 const maxNameLength = 128
 
 // UserRef names a user within their tenant.
@@ -30,26 +40,48 @@ type UserRef struct{ Tenant, ID uuid.UUID }
 // User is one person or program that holds tokens.
 type User struct {
 	UserRef
-	Name    string
-	Role    Role
-	Key     KeySource
-	Created time.Time
+	Name string
+	Role Role
+	Kind Kind
+	// Disabled users keep what is theirs, but their tokens are refused.
+	Disabled bool
+	// Operator marks an admin who also manages tenants.
+	Operator bool
+	Key      KeySource
+	Created  time.Time
 }
 
-// CreateUser adds a user, or returns ErrNameTaken. Name and role ignore case and outer spaces.
+// CreateUser adds a person, or returns ErrNameTaken. Name and role ignore case and outer spaces.
 func (s *Service) CreateUser(ctx context.Context, tenant uuid.UUID, name string, role Role) (User, error) {
-	return createUser(ctx, s.queries, tenant, name, role)
+	return s.CreateUserOfKind(ctx, tenant, name, role, KindPerson)
 }
 
-func createUser(ctx context.Context, q *store.Queries, tenant uuid.UUID, name string, role Role) (User, error) {
-	name, role = Canonical(name), Role(Canonical(string(role)))
+// CreateUserOfKind is CreateUser for a person or a service account.
+func (s *Service) CreateUserOfKind(ctx context.Context, tenant uuid.UUID, name string, role Role, kind Kind) (User, error) {
+	return createUser(ctx, s.queries, User{UserRef: UserRef{Tenant: tenant}, Name: name, Role: role, Kind: kind})
+}
+
+func cleanRole(role Role) (Role, error) {
+	role = Role(Canonical(string(role)))
+	if role != RoleAdmin && role != RoleMember {
+		return role, invalid("role", "%q is not one of %s, %s", role, RoleAdmin, RoleMember)
+	}
+	return role, nil
+}
+
+func createUser(ctx context.Context, q *store.Queries, u User) (User, error) {
+	tenant, name, kind := u.Tenant, Canonical(u.Name), Kind(Canonical(string(u.Kind)))
 	if err := checkName(name); err != nil {
 		return User{}, err
 	}
-	if role != RoleAdmin && role != RoleMember {
-		return User{}, invalid("role", "%q is not one of %s, %s", role, RoleAdmin, RoleMember)
+	role, err := cleanRole(u.Role)
+	if err != nil {
+		return User{}, err
 	}
-	added, err := q.CreateUser(ctx, store.CreateUserParams{TenantID: tenant, Name: name, Role: string(role)})
+	if kind != KindPerson && kind != KindService {
+		return User{}, invalid("kind", "%q is not one of %s, %s", kind, KindPerson, KindService)
+	}
+	added, err := q.CreateUser(ctx, store.CreateUserParams{TenantID: tenant, Name: name, Role: string(role), Kind: string(kind), Operator: u.Operator})
 	if err != nil {
 		return User{}, fmt.Errorf("create a user: %w", err)
 	}
@@ -80,11 +112,11 @@ func findUser(ctx context.Context, q *store.Queries, tenant uuid.UUID, name stri
 
 // Users lists the tenant's users by name.
 func (s *Service) Users(ctx context.Context, tenant uuid.UUID, q Query) (Page[User], error) {
-	start, err := q.start()
-	if err != nil || len(start) > 0 && checkName(string(start)) != nil {
-		return Page[User]{}, errCursor()
+	start, err := q.startName()
+	if err != nil {
+		return Page[User]{}, err
 	}
-	rows, err := s.queries.ListUsers(ctx, store.ListUsersParams{TenantID: tenant, FromName: string(start), MaxRows: q.rows()})
+	rows, err := s.queries.ListUsers(ctx, store.ListUsersParams{TenantID: tenant, FromName: start, MaxRows: q.rows()})
 	if err != nil {
 		return Page[User]{}, fmt.Errorf("list users: %w", err)
 	}
@@ -94,6 +126,7 @@ func (s *Service) Users(ctx context.Context, tenant uuid.UUID, q Query) (Page[Us
 func userOf(r store.ListUsersRow) User {
 	return User{
 		UserRef: UserRef{Tenant: r.TenantID, ID: r.ID}, Name: r.Name, Role: Role(r.Role),
+		Kind: Kind(r.Kind), Disabled: r.Disabled, Operator: r.Operator,
 		Key: chooseKey(r.HasOwnKey, r.HasTeamKey), Created: r.CreatedAt,
 	}
 }

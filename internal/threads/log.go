@@ -127,7 +127,7 @@ func (s *Store) Erase(ctx context.Context, ref engine.Ref, tombstone engine.Entr
 			return err
 		})
 		if err == nil {
-			s.backlog.observe(k, tick, tick, 0, storedTail{})
+			store.AfterCommit(ctx, func() { s.backlog.observe(k, tick, tick, 0, storedTail{}) })
 		}
 		return err
 	})

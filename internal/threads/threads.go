@@ -31,7 +31,7 @@ const (
 // characters. Times are kept to the microsecond. Sources and the model and tool names of
 // outlines are cut to 256 bytes, with U+FFFD for NUL and for invalid UTF-8.
 type Store struct {
-	pool    *pgxpool.Pool
+	pool    store.DB
 	queries *store.Queries
 	keyring *secrets.Keyring
 	logger  *slog.Logger
@@ -66,7 +66,7 @@ func newStore(pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger)
 		logger = slog.Default()
 	}
 	return &Store{
-		pool: pool, queries: store.New(plainUUIDs{pool}), keyring: keyring, logger: logger,
+		pool: store.DB{Pool: pool}, queries: store.New(plainUUIDs{store.DB{Pool: pool}}), keyring: keyring, logger: logger,
 		touchDeadline: sharedDeadline{timeout: touchTimeout},
 		callTimeout:   callTimeout,
 		backlog:       newBacklog(maxBacklogBytes),
@@ -84,6 +84,14 @@ func (s *Store) Close(ctx context.Context) error {
 	case <-ctx.Done():
 		return fmt.Errorf("write outlines: %w", ctx.Err())
 	}
+}
+
+// Flush writes the thread's pending outline. Calls within a transaction (see [store.DB]) do not,
+// so whoever starts one that reads the outline calls this first.
+func (s *Store) Flush(ctx context.Context, ref engine.Ref) error {
+	return s.withThread(ctx, ref, "write the thread's outline", func(ctx context.Context, k key) error {
+		return s.flush(ctx, func(pending key) bool { return pending == k })
+	})
 }
 
 // key is a Ref that could name a stored thread.

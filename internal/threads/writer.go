@@ -60,6 +60,10 @@ func (s *Store) writeUntil(stop <-chan struct{}) {
 // flush returns once all that was pending for the matching threads is in the database.
 // What it cannot write stays pending.
 func (s *Store) flush(ctx context.Context, match func(key) bool) error {
+	// A rollback would lose the drafts, and the background writer may be waiting for this transaction's locks.
+	if store.InTransaction(ctx) {
+		return nil
+	}
 	for keys := s.backlog.pending(match); len(keys) > 0; {
 		var err error
 		if keys, err = s.flushBatch(ctx, keys); err != nil {
