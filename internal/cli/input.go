@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/pleat-gateway/pleat/internal/tenants"
+)
+
+var errSecretArgument = errors.New("looks like a key or a token, and was not sent; secrets are read from standard input or a file")
+
+// looksSecret recognises Anthropic's keys and JWTs.
+func looksSecret(text string) bool {
+	return strings.HasPrefix(text, "sk-ant-") || strings.HasPrefix(text, "eyJ") && strings.Count(text, ".") == 2
+}
+
+// terminal returns the descriptor of a command's input, if that is a terminal.
+func terminal(cmd *cobra.Command) (fd int, ok bool) {
+	in, ok := cmd.InOrStdin().(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(in.Fd()), term.IsTerminal(int(in.Fd()))
+}
+
+// Confirm asks a question on the terminal, and returns an error unless the answer is yes. Input
+// from a pipe never counts as an answer. The command must have a flag --yes that skips the call.
+func Confirm(cmd *cobra.Command, question string) error {
+	if _, ok := terminal(cmd); !ok {
+		return errors.New("there is no terminal to ask on; add --yes to agree")
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), safe(question), " [y/N] ")
+	if !agrees(cmd.Context(), cmd.InOrStdin()) {
+		return errors.New("the answer was no")
+	}
+	return nil
+}
+
+// agrees reads one answer. An interrupt is a no.
+func agrees(ctx context.Context, in io.Reader) bool {
+	line, _ := await(ctx, func() (string, error) { return bufio.NewReader(in).ReadString('\n') }) // No answer is a no.
+	line = tenants.Canonical(line)
+	return line == "y" || line == "yes"
+}
+
+// await returns what read does, unless ctx ends first: an interrupt does not wait for a line to end.
+func await(ctx context.Context, read func() (string, error)) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return text, err
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// secret reads a key from a file or, for "" and "-", from standard input, which a terminal does not echo.
+func (c *call) secret(path string) string {
+	var key string
+	var err error
+	switch fd, typed := terminal(c.cmd); {
+	case path != "" && path != "-":
+		path, _ = c.env.ExpandHome(path)
+		key, err = readToken(path)
+	case typed:
+		key, err = c.typedSecret(fd)
+	default:
+		key, err = await(c.ctx, func() (string, error) { return tokenFrom(c.cmd.InOrStdin()) })
+	}
+	if err != nil {
+		c.fail(fmt.Errorf("read the key from standard input or --key-file: %w", err))
+	}
+	return key
+}
+
+func (c *call) typedSecret(fd int) (string, error) {
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(fd, state) //nolint:errcheck // Only an interrupt leaves the echo off, and nothing more can be done.
+	fmt.Fprint(c.cmd.ErrOrStderr(), "API key (not shown): ")
+	defer c.say("")
+	return await(c.ctx, func() (string, error) {
+		line, err := term.ReadPassword(fd)
+		if err != nil {
+			return "", err
+		}
+		return oneToken(string(line))
+	})
+}

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/pleat-gateway/pleat/api"
+)
+
+func getThread(c *call) (*http.Response, error) { return c.api.GetThread(c.ctx, c.arg(0)) }
+
+func threads() command {
+	var filter api.ListThreadsParams
+	var fold api.Fold
+	const waits = "It takes effect with the thread's next request."
+	return command{use: "threads", short: "List, inspect and fold conversations", children: []command{{
+		use: "list", short: "List threads", paged: true,
+		columns: "id user model turn_count cut_turn original estimate updated_at",
+		flags:   []option{flag(&filter.User, "user", "only the threads of this `USER`")},
+		call:    func(c *call) (*http.Response, error) { return c.api.ListThreads(c.ctx, &filter, c.page) },
+	}, {
+		use: "show THREAD", short: "Show a thread and its turns", call: getThread, text: printThread,
+	}, {
+		use: "fold THREAD", short: "Fold a thread from its next request on", text: printThread, done: waits,
+		flags: []option{
+			flag(&fold.At, "at", "fold everything before this `TURN` (default latest)"),
+			flag(&fold.Pin, "pin", "`TURN` to keep whole; repeat it or use commas"),
+		},
+		call: func(c *call) (*http.Response, error) { return c.api.FoldThread(c.ctx, c.arg(0), fold) },
+	}, {
+		use: "pin THREAD TURN", short: "Send a turn whole, even if it was folded", text: printThread, done: waits,
+		call: func(c *call) (*http.Response, error) { return c.api.PinTurn(c.ctx, c.arg(0), c.number(1)) },
+	}, {
+		use: "release THREAD TURN", short: "Release a pinned turn", text: printThread, done: waits,
+		call: func(c *call) (*http.Response, error) { return c.api.ReleaseTurn(c.ctx, c.arg(0), c.number(1)) },
+	}, {
+		use: "reset THREAD", short: "Undo all folds and pins, as far as the window allows", text: printThread, done: waits,
+		confirm: "Undo all folds and pins of thread $1? Its next request pays for the whole history.",
+		call:    func(c *call) (*http.Response, error) { return c.api.ResetThread(c.ctx, c.arg(0)) },
+	}, {
+		use: "delete THREAD", short: "Delete what the gateway keeps of a thread",
+		confirm: "Delete thread $1 for good?", done: "Deleted.",
+		call: func(c *call) (*http.Response, error) { return c.api.DeleteThread(c.ctx, c.arg(0)) },
+	}}}
+}
+
+func printThread(c *call, thread *value) {
+	turns := thread.get("turns").elements()
+	thread.set("turns", nil)
+	c.fields(thread)
+	for _, turn := range turns {
+		var tools []string
+		for _, tool := range turn.get("tools").elements() {
+			tools = append(tools, fmt.Sprintf("%s x%s", tool.get("name"), tool.get("calls")))
+		}
+		turn.set("tools", &value{kind: '"', text: strings.Join(tools, ", ")})
+	}
+	fmt.Fprintln(c.out)
+	c.table(turns, "turn state at steps tokens tools")
+}
