@@ -55,7 +55,7 @@ func TestBadInputNamesTheFieldAndTheCause(t *testing.T) {
 		{"POST users", `{"name":"` + strings.Repeat("a", 129) + `"}`, 422, "name: is longer"},
 		{"POST users", `{"name":"a","role":"owner"}`, 422, "role: \"owner\" is not one of admin, member"},
 		{"POST users", `{"name":"ADMIN"}`, 409, "name: a user with this name already exists"},
-		{"POST users", `{"name":"a","rol":"admin"}`, 400, "rol: unknown field; the fields are name, role"},
+		{"POST users", `{"name":"a","rol":"admin"}`, 400, "rol: unknown field; the fields are kind, name, role"},
 		{"POST users", `{"name":"a","name":"b"}`, 400, "name: is given twice"},
 		{"POST users", `{"name":7}`, 400, "name: must be a string"},
 		{"POST users", `{name:a}`, 400, "not valid JSON at byte 2"},

@@ -42,7 +42,7 @@ func TestManualsExamplesSucceed(t *testing.T) {
 	t.Parallel()
 	g := start(t)
 	thread := converse(t, g.Agent(g.AdminToken), 0, 2).Thread
-	examples := regexp.MustCompile(`(?m)^pleat (\w+) "?([^\s"]+)"?(?: '(.*)')?$`).FindAllStringSubmatch(manual(t, "admin-api.md")+manual(t, "reranking.md"), -1)
+	examples := regexp.MustCompile(`(?m)^pleat (\w+) "?([^\s"]+)"?(?: '(.*)')?$`).FindAllStringSubmatch(manual(t, "admin-api.md")+manual(t, "reranking.md")+manual(t, "team.md"), -1)
 	require.NotEmpty(t, examples)
 	for _, e := range examples {
 		reply := g.Do(g.AdminToken, e[1], "/admin/v1/"+strings.ReplaceAll(e[2], "$THREAD", thread), e[3])

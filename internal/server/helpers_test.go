@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -83,15 +82,8 @@ func connect(t *testing.T, g *gatewaytest.Gateway, database string) *pgx.Conn {
 	return conn
 }
 
-// otherTenantsAdmin returns the token of an admin in a second tenant, which no endpoint creates.
+// otherTenantsAdmin returns the token of "outsider", the admin of a second tenant.
 func otherTenantsAdmin(t *testing.T, g *gatewaytest.Gateway) string {
 	t.Helper()
-	minted := g.AddUser("outsider", api.RoleAdmin)
-	_, err := connect(t, g, "").Exec(t.Context(), `
-		WITH tenant AS (INSERT INTO tenants (id, name) VALUES ($1, 'other')),
-			moved AS (UPDATE users SET tenant_id = $1 WHERE name = 'outsider')
-		UPDATE tokens SET tenant_id = $1 WHERE id = $2`, uuid.New(), minted.ID)
-	require.NoError(t, err)
-	require.Equal(t, "other", decode[api.Me](t, g.Do(minted.Token, "GET", "/admin/v1/me", ""), 200).Tenant)
-	return minted.Token
+	return decode[api.CreatedTenant](t, g.Do(g.AdminToken, "POST", "/admin/v1/tenants", `{"name":"other","admin":"outsider"}`), 201).Token
 }

@@ -127,7 +127,7 @@ func TestKnownTokenNeedsNoQueryEvenAfterAChange(t *testing.T) {
 func TestOnePollShowsAnyChangeOfAnotherReplica(t *testing.T) {
 	t.Parallel()
 	a := setup(t)
-	b, ctx := replica(t, a.pool, a.keyring), t.Context()
+	b, ctx := replica(t, a.pool.Pool, a.keyring), t.Context()
 	seen := func(err error) *Identity {
 		require.NoError(t, err)
 		require.NoError(t, b.poll(ctx))
@@ -138,7 +138,7 @@ func TestOnePollShowsAnyChangeOfAnotherReplica(t *testing.T) {
 	assert.Equal(t, "sk-next", seen(a.SetUserKey(ctx, a.admin.UserRef, "sk-next")).Caller.Key.Secret)
 	assert.NotEmpty(t, seen(a.DeleteUserKey(ctx, a.admin.UserRef)).Caller.Pool)
 	assert.Equal(t, KeyNone, seen(a.DeleteTeamKey(ctx, a.admin.Tenant)).Key)
-	_, err := a.UpdateSettings(ctx, a.admin.Tenant, []byte(`{"keep":9}`))
+	_, err := a.UpdateSettings(ctx, Layer{Tenant: a.admin.Tenant}, SettingsChange{Fields: []byte(`{"keep":9}`)})
 	assert.Equal(t, 9, seen(err).Caller.Settings.Keep)
 
 	a.exec(t, "UPDATE users SET role = 'member'")

@@ -68,7 +68,8 @@ func TestStartUpKeyAppliesOnlyWhenItChanges(t *testing.T) {
 	f := setup(t)
 	keyAfter := func(teamKey string) string {
 		f.install(t, teamKey)
-		return f.who(t).Caller.Pool[0].Secret
+		key, _ := f.who(t).Caller.FirstKey()
+		return key.Secret
 	}
 	assert.Equal(t, "sk-team", keyAfter(""))
 	require.NoError(t, f.SetTeamKey(t.Context(), f.admin.Tenant, "sk-by-admin"))
