@@ -24,6 +24,7 @@ paths:
     put:
       operationId: setTeamKey
       summary: Set the team's upstream key
+      description: Adds or replaces the pool's key that is labelled `default`.
       x-access: admin
       requestBody:
         required: true
@@ -34,9 +35,68 @@ paths:
     delete:
       operationId: deleteTeamKey
       summary: Delete the team's key
+      description: Removes the pool's key that is labelled `default`, and leaves the others.
       x-access: admin
       responses:
-        "204": { description: The team has no key. }
+        "204": { description: The pool has no such key. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/keys:
+    get:
+      operationId: listPoolKeys
+      summary: List the team's pool of keys, oldest first
+      description: A pool holds at most 32 keys, so the list has one page.
+      x-access: admin
+      responses:
+        "200":
+          description: The pool.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Pool" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: addPoolKey
+      summary: Add a key to the team's pool
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewPoolKey" } } }
+      responses:
+        "201":
+          description: The key.
+          content: { application/json: { schema: { $ref: "#/components/schemas/PoolKey" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/keys/{id}:
+    delete:
+      operationId: removePoolKey
+      summary: Remove a key from the team's pool
+      x-access: admin
+      parameters:
+        - { name: id, in: path, required: true, description: The key's id or label., schema: { type: string } }
+      responses:
+        "204": { description: Removed. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/key-fallback:
+    get:
+      operationId: getKeyFallback
+      summary: Show whether the pool serves a user whose own key is refused
+      x-access: member
+      responses:
+        "200":
+          description: The rule in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: setKeyFallback
+      summary: Allow or forbid the pool to serve a user whose own key is refused
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
+      responses:
+        "200":
+          description: The rule in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
         default: { $ref: "#/components/responses/Failure" }
 
 components:
@@ -51,3 +111,32 @@ components:
       required: [api_key]
       properties:
         api_key: { type: string, description: An Anthropic API key. }
+    NewPoolKey:
+      type: object
+      additionalProperties: false
+      required: [api_key]
+      properties:
+        api_key: { type: string, description: An Anthropic API key. }
+        label:
+          type: string
+          description: Up to 32 letters, digits and `. _ - + @`, unique in the pool. The default is like `key-2`.
+          x-go-type-skip-optional-pointer: true
+    PoolKey:
+      type: object
+      required: [id, label, last_four, set_at]
+      properties:
+        id: { type: string, format: uuid, description: Names the key in notes and usage. It changes when the secret does. }
+        label: { type: string }
+        last_four: { type: string, description: Empty for a very short or a damaged key. }
+        set_at: { type: string, format: date-time }
+    Pool:
+      type: object
+      required: [keys]
+      properties:
+        keys: { type: array, items: { $ref: "#/components/schemas/PoolKey" } }
+    KeyFallback:
+      type: object
+      additionalProperties: false
+      required: [allowed]
+      properties:
+        allowed: { type: boolean, description: False until an admin allows it. }

@@ -23,6 +23,58 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/users/{name}/settings:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: getUserSettings
+      summary: Show a user's settings, and where each comes from
+      x-access: self
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateUserSettings
+      summary: Change a user's settings
+      description: Fields left out keep their value, and `null` returns one to the tenant's.
+      x-access: self
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/settings:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: getThreadSettings
+      summary: Show a thread's settings, and where each comes from
+      x-access: member
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateThreadSettings
+      summary: Change a thread's settings
+      description: Fields left out keep their value, and `null` returns one to the user's.
+      x-access: member
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/SettingsChange" } } }
+      responses:
+        "200":
+          description: The settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
 components:
   schemas:
     Mode:
@@ -30,7 +82,7 @@ components:
       enum: [auto, observe, rolling, compact, "off"]
     Settings:
       type: object
-      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, overridden]
+      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, paused, origins, overridden]
       properties:
         mode: { $ref: "#/components/schemas/Mode" }
         keep: { type: integer, description: Turns that `rolling` keeps whole; the running one counts. }
@@ -40,10 +92,19 @@ components:
         client_compact_at: { type: integer, description: Prompt size at which Claude Code compacts by itself. }
         keep_turns: { type: integer, description: Cap on folded turns; 0 means none. }
         mid_turn: { type: boolean, description: Allow cuts inside a running turn before the limit forces one. }
+        paused: { type: boolean, description: "The tenant has stopped all new automatic edits, so `mode` is `off` at every layer." }
+        origins:
+          type: object
+          description: Where each setting's value comes from.
+          additionalProperties: { $ref: "#/components/schemas/SettingOrigin" }
         overridden:
           type: array
           items: { type: string }
-          description: The settings that an admin chose. The others follow the gateway's defaults.
+          description: The settings chosen at this layer. The others follow the layer above, or the gateway's defaults.
+    SettingOrigin:
+      type: string
+      description: Each wins over those before it. Only `mode` can be `paused`.
+      enum: [default, tenant, user, thread, paused]
     SettingsChange:
       type: object
       additionalProperties: false
@@ -56,6 +117,14 @@ components:
         client_compact_at: { type: integer, nullable: true, minimum: 1 }
         keep_turns: { type: integer, nullable: true, minimum: 0 }
         mid_turn: { type: boolean, nullable: true }
+        paused:
+          type: boolean
+          nullable: true
+          description: Only for the tenant. Stops all new automatic edits, whatever users and threads have chosen.
+        origins:
+          type: object
+          additionalProperties: { type: string }
+          description: Not stored. In a reply that is sent back, it keeps the `off` of a pause from being stored as the mode.
         overridden:
           type: array
           items: { type: string }

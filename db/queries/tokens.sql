@@ -51,7 +51,7 @@ SELECT EXISTS (
 
 -- Everything that a request needs to know about its caller, for each token that is not revoked.
 -- name: ResolveTokens :many
-SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.kind, u.operator, u.disabled,
+SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.operator, u.disabled,
     n.paused, n.settings AS tenant_settings, u.settings AS user_settings,
     (SELECT jsonb_object_agg(s.thread_id, s.settings) FROM thread_settings s WHERE s.user_id = t.user_id AND s.settings <> '{}')::jsonb AS thread_settings,
     own.id AS own_key_id, own.sealed AS own_key, n.key_fallback,

@@ -110,6 +110,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	measured := measure(&config.Engine, pool)
 	engine, err := pleat.New(config.Engine)
 	if err != nil {
 		return err
@@ -125,7 +126,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	if err := g.install(ctx, people, folder, config.UpstreamKey); err != nil {
 		return err
 	}
-	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Upstream: client, Logger: g.logger})
+	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Metrics: measured, Upstream: client, Logger: g.logger})
 	return err
 }
 

@@ -17,11 +17,12 @@ const otherModel = "other"
 
 // calls holds the series that upstream calls feed.
 type calls struct {
-	outcomes *children[outcome, requestSeries]
-	models   *children[string, *modelSeries]
-	edits    *children[rewrite.Reason, prometheus.Counter]
-	retries  *children[engine.Retry, prometheus.Counter]
-	degraded prometheus.Counter
+	outcomes  *children[outcome, requestSeries]
+	models    *children[string, *modelSeries]
+	edits     *children[rewrite.Reason, prometheus.Counter]
+	retries   *children[engine.Retry, prometheus.Counter]
+	failovers *children[string, prometheus.Counter]
+	degraded  prometheus.Counter
 }
 
 type outcome struct {
@@ -44,6 +45,7 @@ func newCalls(f factory) calls {
 	overhead := f.counter("overhead_dollars_total", "Estimated extra cost of the calls that cost more than with no gateway.", "model")
 	edits := f.counter("edits_total", "New edits of threads that the upstream accepted.", "reason")
 	retries := f.counter("retries_total", "Upstream calls that repeated an earlier one.", "reason")
+	failovers := f.counter("key_failovers_total", "Requests that another key served after the thread's own had failed.", "reason")
 	return calls{
 		outcomes: newChildren(func(o outcome) requestSeries {
 			return requestSeries{count.WithLabelValues(string(o.purpose), statusLabel(o.status)), seconds.WithLabelValues(string(o.purpose))}
@@ -56,9 +58,10 @@ func newCalls(f factory) calls {
 				dollars: dollars.WithLabelValues(model), saved: saved.WithLabelValues(model), overhead: overhead.WithLabelValues(model),
 			}
 		}),
-		edits:    newChildren(func(r rewrite.Reason) prometheus.Counter { return edits.WithLabelValues(string(r)) }),
-		retries:  newChildren(func(r engine.Retry) prometheus.Counter { return retries.WithLabelValues(string(r)) }),
-		degraded: f.counter("degraded_calls_total", "Upstream calls made from cached edits while the database was away.").WithLabelValues(),
+		edits:     newChildren(func(r rewrite.Reason) prometheus.Counter { return edits.WithLabelValues(string(r)) }),
+		retries:   newChildren(func(r engine.Retry) prometheus.Counter { return retries.WithLabelValues(string(r)) }),
+		failovers: newChildren(func(why string) prometheus.Counter { return failovers.WithLabelValues(why) }),
+		degraded:  f.counter("degraded_calls_total", "Upstream calls made from cached edits while the database was away.").WithLabelValues(),
 	}
 }
 
@@ -84,6 +87,9 @@ func (m *Metrics) Record(call pleat.Call) {
 	}
 	if n := len(note.Retried); n > 0 {
 		m.retries.of(note.Retried[n-1]).Inc()
+	}
+	if note.Failover != "" && call.Status == http.StatusOK {
+		m.failovers.of(note.Failover).Inc()
 	}
 	if note.Degraded {
 		m.degraded.Inc()

@@ -34,6 +34,7 @@ func (s *server) authenticate(c *gin.Context) (*tenants.Identity, bool) {
 		}
 		caller, refusal := s.Tenants.Authenticate(ctx, token)
 		if refusal == nil {
+			c.Set(callerKey{}, caller) // For the request's log line.
 			return caller, true
 		}
 		if errors.Is(refusal, tenants.ErrNotAToken) {
@@ -63,6 +64,8 @@ func (sent credentials) refuse(w http.ResponseWriter, err error) {
 			message = "Pleat got an Anthropic credential, where it needs a token of its own."
 		}
 		message += how
+	case errors.Is(err, tenants.ErrDisabledUser):
+		message += " Ask an admin to enable it."
 	default:
 		message += " Ask an admin for a new one."
 		// Claude Code 2.1.358 puts the value of apiKeyHelper in both headers, and runs the helper

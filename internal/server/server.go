@@ -12,6 +12,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/metrics"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
 	"github.com/pleat-gateway/pleat/internal/upstream"
@@ -22,6 +23,7 @@ type Config struct {
 	Engine  *pleat.Engine
 	Tenants *tenants.Service
 	Threads *threads.Store
+	Metrics *metrics.Metrics
 	// Upstream carries the calls that the admin API itself makes.
 	Upstream *upstream.Client
 	Logger   *slog.Logger
@@ -38,7 +40,7 @@ func New(config Config) (http.Handler, error) {
 	router.ContextWithFallback = true
 	router.HandleMethodNotAllowed = true
 	router.RedirectTrailingSlash = false
-	router.Use(s.recoverPanic)
+	router.Use(s.observe, s.recoverPanic)
 	router.NoRoute(func(c *gin.Context) {
 		pleat.WriteError(c.Writer, http.StatusNotFound,
 			"no such path; Pleat serves the Messages API under /v1 and its admin API under /admin/v1")
@@ -51,6 +53,7 @@ func New(config Config) (http.Handler, error) {
 	probes := []string{http.MethodGet, http.MethodHead}
 	router.Match(probes, "/healthz", alive)
 	router.Match(probes, "/readyz", s.ready)
+	router.GET("/metrics", s.serveMetrics())
 	// Claude Code warms its connection with this, and sends no credentials.
 	router.Match(probes, "/api/hello", alive)
 	if err := s.routeAdmin(router); err != nil {

@@ -199,7 +199,7 @@ func (q *Queries) PurgeTokens(ctx context.Context, expiredBefore time.Time) (int
 }
 
 const resolveTokens = `-- name: ResolveTokens :many
-SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.kind, u.operator, u.disabled,
+SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.operator, u.disabled,
     n.paused, n.settings AS tenant_settings, u.settings AS user_settings,
     (SELECT jsonb_object_agg(s.thread_id, s.settings) FROM thread_settings s WHERE s.user_id = t.user_id AND s.settings <> '{}')::jsonb AS thread_settings,
     own.id AS own_key_id, own.sealed AS own_key, n.key_fallback,
@@ -222,7 +222,6 @@ type ResolveTokensRow struct {
 	TenantName     string
 	Name           string
 	Role           string
-	Kind           string
 	Operator       bool
 	Disabled       bool
 	Paused         bool
@@ -256,7 +255,6 @@ func (q *Queries) ResolveTokens(ctx context.Context, ids []uuid.UUID) ([]Resolve
 			&i.TenantName,
 			&i.Name,
 			&i.Role,
-			&i.Kind,
 			&i.Operator,
 			&i.Disabled,
 			&i.Paused,

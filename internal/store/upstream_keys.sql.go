@@ -11,8 +11,34 @@ import (
 	"github.com/google/uuid"
 )
 
+const addPoolKey = `-- name: AddPoolKey :one
+INSERT INTO upstream_keys (tenant_id, label, sealed) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING id, tenant_id, user_id, sealed, created_at, label, replaced_at
+`
+
+type AddPoolKeyParams struct {
+	TenantID uuid.UUID
+	Label    string
+	Sealed   []byte
+}
+
+// Returns no row if the label is taken.
+func (q *Queries) AddPoolKey(ctx context.Context, arg AddPoolKeyParams) (UpstreamKey, error) {
+	row := q.db.QueryRow(ctx, addPoolKey, arg.TenantID, arg.Label, arg.Sealed)
+	var i UpstreamKey
+	err := row.Scan(
+		&i.ID,
+		&i.TenantID,
+		&i.UserID,
+		&i.Sealed,
+		&i.CreatedAt,
+		&i.Label,
+		&i.ReplacedAt,
+	)
+	return i, err
+}
+
 const deleteTeamKey = `-- name: DeleteTeamKey :exec
-DELETE FROM upstream_keys WHERE tenant_id = $1 AND user_id IS NULL
+DELETE FROM upstream_keys WHERE tenant_id = $1 AND user_id IS NULL AND label = 'default'
 `
 
 func (q *Queries) DeleteTeamKey(ctx context.Context, tenantID uuid.UUID) error {
@@ -34,10 +60,100 @@ func (q *Queries) DeleteUserKey(ctx context.Context, arg DeleteUserKeyParams) er
 	return err
 }
 
+const getKeyFallback = `-- name: GetKeyFallback :one
+SELECT key_fallback FROM tenants WHERE id = $1
+`
+
+func (q *Queries) GetKeyFallback(ctx context.Context, id uuid.UUID) (bool, error) {
+	row := q.db.QueryRow(ctx, getKeyFallback, id)
+	var key_fallback bool
+	err := row.Scan(&key_fallback)
+	return key_fallback, err
+}
+
+const getUserKey = `-- name: GetUserKey :one
+SELECT sealed FROM upstream_keys WHERE tenant_id = $1 AND user_id = $2
+`
+
+type GetUserKeyParams struct {
+	TenantID uuid.UUID
+	UserID   *uuid.UUID
+}
+
+func (q *Queries) GetUserKey(ctx context.Context, arg GetUserKeyParams) ([]byte, error) {
+	row := q.db.QueryRow(ctx, getUserKey, arg.TenantID, arg.UserID)
+	var sealed []byte
+	err := row.Scan(&sealed)
+	return sealed, err
+}
+
+const listPoolKeys = `-- name: ListPoolKeys :many
+SELECT id, tenant_id, user_id, sealed, created_at, label, replaced_at FROM upstream_keys WHERE tenant_id = $1 AND user_id IS NULL ORDER BY created_at, label
+`
+
+func (q *Queries) ListPoolKeys(ctx context.Context, tenantID uuid.UUID) ([]UpstreamKey, error) {
+	rows, err := q.db.Query(ctx, listPoolKeys, tenantID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []UpstreamKey{}
+	for rows.Next() {
+		var i UpstreamKey
+		if err := rows.Scan(
+			&i.ID,
+			&i.TenantID,
+			&i.UserID,
+			&i.Sealed,
+			&i.CreatedAt,
+			&i.Label,
+			&i.ReplacedAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const removePoolKey = `-- name: RemovePoolKey :execrows
+DELETE FROM upstream_keys WHERE tenant_id = $1 AND user_id IS NULL AND $2::text IN (id::text, label)
+`
+
+type RemovePoolKeyParams struct {
+	TenantID uuid.UUID
+	Name     string
+}
+
+func (q *Queries) RemovePoolKey(ctx context.Context, arg RemovePoolKeyParams) (int64, error) {
+	result, err := q.db.Exec(ctx, removePoolKey, arg.TenantID, arg.Name)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
+}
+
+const setKeyFallback = `-- name: SetKeyFallback :exec
+UPDATE tenants SET key_fallback = $2 WHERE id = $1
+`
+
+type SetKeyFallbackParams struct {
+	ID          uuid.UUID
+	KeyFallback bool
+}
+
+func (q *Queries) SetKeyFallback(ctx context.Context, arg SetKeyFallbackParams) error {
+	_, err := q.db.Exec(ctx, setKeyFallback, arg.ID, arg.KeyFallback)
+	return err
+}
+
 const setTeamKey = `-- name: SetTeamKey :exec
-INSERT INTO upstream_keys (tenant_id, sealed) VALUES ($1, $2)
-ON CONFLICT (tenant_id) WHERE user_id IS NULL
-DO UPDATE SET id = excluded.id, sealed = excluded.sealed, created_at = excluded.created_at
+INSERT INTO upstream_keys (tenant_id, label, sealed) VALUES ($1, 'default', $2)
+ON CONFLICT (tenant_id, label) WHERE user_id IS NULL
+DO UPDATE SET id = excluded.id, sealed = excluded.sealed, replaced_at = now()
 `
 
 type SetTeamKeyParams struct {
@@ -53,7 +169,7 @@ func (q *Queries) SetTeamKey(ctx context.Context, arg SetTeamKeyParams) error {
 const setUserKey = `-- name: SetUserKey :exec
 INSERT INTO upstream_keys (tenant_id, user_id, sealed) VALUES ($1, $2, $3)
 ON CONFLICT (user_id) WHERE user_id IS NOT NULL
-DO UPDATE SET id = excluded.id, sealed = excluded.sealed, created_at = excluded.created_at
+DO UPDATE SET id = excluded.id, sealed = excluded.sealed, replaced_at = now()
 `
 
 type SetUserKeyParams struct {

@@ -26,16 +26,23 @@ const (
 // ErrUnavailable reports a token that cannot be checked while the database is away.
 var ErrUnavailable = errors.New("the gateway cannot reach its database to check the token; try again shortly")
 
+// ErrDisabledUser reports a good token of a user whom an admin has disabled.
+var ErrDisabledUser = errors.New("the token's user is disabled")
+
 // Identity is the holder of a valid token. It is shared between requests and must not be changed.
 type Identity struct {
 	UserRef
 	TenantName, Name string
 	Role             Role
-	TokenID          uuid.UUID
-	TokenExpires     time.Time
-	Key              KeySource
-	// Caller is what the engine needs. Its APIKey is empty if Key is KeyNone.
+	// Operator marks an admin who also manages the installation.
+	Operator     bool
+	TokenID      uuid.UUID
+	TokenExpires time.Time
+	Key          KeySource
+	// Caller is what the engine needs. It has no key if Key is KeyNone.
 	Caller pleat.Caller
+
+	disabled bool
 }
 
 // tokenDigest keys the cache, so that memory holds no token and a lookup's timing tells nothing of one.
@@ -58,8 +65,8 @@ type verdict struct {
 }
 
 // Authenticate returns the holder of token. It asks the database only about a token that it has not
-// seen lately. Its errors are ErrNotAToken, ErrForeignToken, ErrExpiredToken, ErrRevokedToken, and
-// one that wraps ErrUnavailable.
+// seen lately. Its errors are ErrNotAToken, ErrForeignToken, ErrExpiredToken, ErrRevokedToken,
+// ErrDisabledUser, and one that wraps ErrUnavailable.
 func (s *Service) Authenticate(ctx context.Context, token string) (*Identity, error) {
 	c, err := s.credential(token)
 	if err != nil {
@@ -81,6 +88,9 @@ func (s *Service) Authenticate(ctx context.Context, token string) (*Identity, er
 	}
 	if v.identity == nil {
 		return nil, ErrRevokedToken
+	}
+	if v.identity.disabled {
+		return nil, ErrDisabledUser
 	}
 	return v.identity, nil
 }
@@ -139,36 +149,15 @@ func (s *Service) resolve(ctx context.Context, credentials []*credential) ([]*ve
 func (s *Service) identify(ctx context.Context, row store.ResolveTokensRow) *Identity {
 	id := &Identity{
 		UserRef: UserRef{Tenant: row.TenantID, ID: row.UserID}, TenantName: row.TenantName, Name: row.Name,
-		Role: Role(row.Role), TokenID: row.ID, TokenExpires: row.ExpiresAt,
-		Key: chooseKey(row.OwnKey != nil, row.TeamKey != nil),
+		Role: Role(row.Role), Operator: row.Operator, TokenID: row.ID, TokenExpires: row.ExpiresAt, disabled: row.Disabled,
 	}
 	id.Caller.Owner = pleat.Owner{Tenant: row.TenantID.String(), User: row.UserID.String()}
-
-	settings, err := validOverrides(row.Settings)
-	if err != nil {
-		s.logger.ErrorContext(ctx, "stored settings are not valid; using the defaults", "tenant", row.TenantName, "error", err)
-		settings.Settings = pleat.DefaultSettings()
-	}
-	id.Caller.Settings = settings.Settings
 	id.Caller.Reranking = s.reranking(row.TenantID, row.Reranker, row.RerankerKey)
-
-	if id.Key == KeyNone {
-		return id
+	if err := giveSettings(&id.Caller, row); err != nil {
+		s.logger.ErrorContext(ctx, "stored settings are not valid; using those of the layer above", "tenant", row.TenantName, "user", row.Name, "error", err)
 	}
-	sealed, holder := row.OwnKey, row.UserID
-	if id.Key == KeyTeam {
-		sealed, holder = row.TeamKey, uuid.Nil
-	}
-	key, err := s.keyring.Open(sealed, keyContext(row.TenantID, holder))
-	if err != nil {
-		// A damaged personal key must not move the user's spend to the team.
-		s.logger.ErrorContext(ctx, "a stored upstream key is damaged; set it again", "tenant", row.TenantName, "user", row.Name, "source", id.Key)
-		id.Key = KeyNone
-	}
-	if id.Key == KeyTeam {
-		id.Caller.Pool = []pleat.Key{{Secret: string(key)}}
-	} else {
-		id.Caller.Key.Secret = string(key)
+	if !s.giveKeys(id, row) {
+		s.logger.ErrorContext(ctx, "a stored upstream key is damaged; set it again", "tenant", row.TenantName, "user", row.Name)
 	}
 	return id
 }
