@@ -141,7 +141,7 @@ func TestOnePollShowsAnyChangeOfAnotherReplica(t *testing.T) {
 	_, err := a.UpdateSettings(ctx, Layer{Tenant: a.admin.Tenant}, SettingsChange{Fields: []byte(`{"keep":9}`)})
 	assert.Equal(t, 9, seen(err).Caller.Settings.Keep)
 
-	a.exec(t, "UPDATE users SET role = 'member'")
+	a.exec(t, "UPDATE users SET role = 'member', operator = false")
 	require.NoError(t, b.poll(ctx))
 	assert.Equal(t, RoleMember, b.who(t).Role)
 }
@@ -194,6 +194,25 @@ func TestDamagedRowsLockNobodyOutAndMoveNoSpend(t *testing.T) {
 	assert.Equal(t, KeyNone, me.Key, "the team's key does not open as a user's")
 	assert.Empty(t, me.Caller.Key.Secret)
 	assert.Equal(t, pleat.DefaultSettings(), me.Caller.Settings)
+}
+
+func TestADamagedLayerOrPoolKeyLeavesTheOthers(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	added, err := f.AddPoolKey(t.Context(), f.admin.Tenant, "", "sk-second")
+	require.NoError(t, err)
+	f.exec(t, `UPDATE upstream_keys SET sealed = '' WHERE label = 'default'`)
+	f.exec(t, `UPDATE tenants SET paused = true, settings = '{"budget":-1}'`)
+	f.exec(t, `UPDATE users SET settings = '{"mode":"rolling","keep":9}'`)
+	require.NoError(t, f.poll(t.Context()))
+	want := pleat.DefaultSettings()
+	want.Mode, want.Keep = pleat.ModeOff, 9
+	caller := f.who(t).Caller
+	assert.Equal(t, want, caller.Settings)
+	assert.Equal(t, []pleat.Key{{ID: added.ID.String(), Secret: "sk-second"}}, caller.Pool)
+	shown, err := f.Settings(t.Context(), Layer{Tenant: f.admin.Tenant, User: f.admin.ID})
+	require.NoError(t, err)
+	assert.Equal(t, want, shown.Settings)
 }
 
 func BenchmarkAuthenticate(b *testing.B) {

@@ -68,8 +68,10 @@ func TestStartUpKeyAppliesOnlyWhenItChanges(t *testing.T) {
 	f := setup(t)
 	keyAfter := func(teamKey string) string {
 		f.install(t, teamKey)
-		key, _ := f.who(t).Caller.FirstKey()
-		return key.Secret
+		if pool := f.who(t).Caller.Pool; len(pool) > 0 {
+			return pool[0].Secret
+		}
+		return ""
 	}
 	assert.Equal(t, "sk-team", keyAfter(""))
 	require.NoError(t, f.SetTeamKey(t.Context(), f.admin.Tenant, "sk-by-admin"))
