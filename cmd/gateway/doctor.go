@@ -1,23 +1,19 @@
 package main
 
 import (
-	"bufio"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
+	"github.com/pleat-gateway/pleat/internal/cli"
 	"github.com/pleat-gateway/pleat/internal/doctor"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
 type doctorOptions struct {
-	remote          remoteOptions
+	remote          cli.RemoteOptions
 	model           string
 	live, yes, json bool
 }
@@ -38,7 +34,7 @@ The token comes from --token-file, GATEWAY_TOKEN or, for a loopback URL, admin.t
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, env) },
 	}
 	flags := cmd.Flags()
-	o.remote.addFlags(flags)
+	o.remote.AddFlags(flags)
 	flags.StringVar(&o.model, "model", doctor.DefaultModel, "model to check")
 	flags.BoolVar(&o.live, "live", false, "also hold a short conversation, which costs money")
 	flags.BoolVarP(&o.yes, "yes", "y", false, "with --live, spend without asking")
@@ -48,12 +44,12 @@ The token comes from --token-file, GATEWAY_TOKEN or, for a loopback URL, admin.t
 
 func (o *doctorOptions) run(cmd *cobra.Command, env environment) error {
 	ctx, out := cmd.Context(), cmd.OutOrStdout()
-	r, err := o.remote.connect(env)
+	r, err := o.remote.Connect(cli.Environment(env))
 	if err != nil {
 		return err
 	}
 	d := &doctor.Doctor{
-		URL: r.url, Loopback: isLoopback(r.url), HTTP: r, Admin: r.admin, NoToken: r.noToken, Model: tenants.Canonical(o.model),
+		URL: r.URL, Loopback: r.Loopback, HTTP: r, Admin: r.Admin, NoToken: r.NoToken, Model: tenants.Canonical(o.model),
 	}
 	if d.Model == "" {
 		return errors.New("--model needs a model's id, such as " + doctor.DefaultModel)
@@ -89,27 +85,8 @@ func (o *doctorOptions) consent(cmd *cobra.Command) error {
 	if o.yes {
 		return nil
 	}
-	if in, ok := cmd.InOrStdin().(*os.File); !ok || !isatty.IsTerminal(in.Fd()) {
-		return errors.New("nothing was spent: there is no terminal to ask on; add --yes to agree")
-	}
-	fmt.Fprint(cmd.ErrOrStderr(), "Go on? [y/N] ")
-	if !agrees(cmd.Context(), cmd.InOrStdin()) {
-		return errors.New("nothing was spent: the live check was declined")
+	if err := cli.Confirm(cmd, "Go on?"); err != nil {
+		return fmt.Errorf("nothing was spent: %w", err)
 	}
 	return nil
-}
-
-// agrees reads one answer. An interrupt is a no, and does not wait for the line to end.
-func agrees(ctx context.Context, in io.Reader) bool {
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(in).ReadString('\n') // No answer is a no.
-		answer <- tenants.Canonical(line)
-	}()
-	select {
-	case line := <-answer:
-		return line == "y" || line == "yes"
-	case <-ctx.Done():
-		return false
-	}
 }

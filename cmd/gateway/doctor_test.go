@@ -247,10 +247,3 @@ func TestAnInterruptedLiveCheckDeletesItsThread(t *testing.T) {
 	assert.Contains(t, out, "interrupted")
 	assertNoThreads(t, g)
 }
-
-func TestOnlyYesAgrees(t *testing.T) {
-	t.Parallel()
-	for answer, want := range map[string]bool{"y\n": true, "YES\r\n": true, "\n": false, "": false, "yes?\n": false} {
-		assert.Equal(t, want, agrees(t.Context(), strings.NewReader(answer)), "%q", answer)
-	}
-}

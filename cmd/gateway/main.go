@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/pleat-gateway/pleat/internal/cli"
 )
 
 func main() {
@@ -30,7 +32,7 @@ func newRoot(env environment) *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			return env.applyTo(cmd.Flags())
+			return cli.Environment(env).ApplyTo(cmd.Flags())
 		},
 	}
 	if build, ok := debug.ReadBuildInfo(); ok {
@@ -41,6 +43,8 @@ func newRoot(env environment) *cobra.Command {
 	})
 	root.AddCommand(newServe(env))
 	root.AddCommand(newDoctor(env))
+	root.AddCommand(newRecover(env), newRotateSecret(env))
 	root.AddCommand(newReplay(env))
+	cli.AddCommands(root, cli.Environment(env))
 	return root
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/pleat-gateway/pleat/internal/cli"
 	"github.com/pleat-gateway/pleat/internal/gateway"
 )
 
@@ -26,7 +27,7 @@ func TestFlagWinsOverItsVariable(t *testing.T) {
 	env := environment(variables{"GATEWAY_LISTEN": "1", "GATEWAY_DATA_DIR": " /data\r\n", "GATEWAY_REPLAY_CLOCK": "tRUE"}.get)
 	flags := newServe(env).Flags()
 	require.NoError(t, flags.Parse([]string{"--listen", "2"}))
-	require.NoError(t, env.applyTo(flags))
+	require.NoError(t, cli.Environment(env).ApplyTo(flags))
 	for name, want := range map[string]string{"listen": "2", "data-dir": "/data", "replay-clock": "true"} {
 		assert.Equal(t, want, flags.Lookup(name).Value.String())
 	}
@@ -37,7 +38,7 @@ func TestEveryFlagIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../../docs/configuration.md")
 	require.NoError(t, err)
 	newServe(variables{}.get).Flags().VisitAll(func(f *pflag.Flag) {
-		assert.Contains(t, string(page), "| `--"+f.Name+"` | `"+variableOf(f.Name)+"` |")
+		assert.Contains(t, string(page), "| `--"+f.Name+"` | `"+cli.VariableOf(f.Name)+"` |")
 	})
 }
 

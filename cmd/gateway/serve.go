@@ -6,18 +6,17 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleat-gateway/pleat/internal/cli"
 	"github.com/pleat-gateway/pleat/internal/egress"
 	"github.com/pleat-gateway/pleat/internal/gateway"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
 const (
-	defaultListen = "127.0.0.1:8787"
 	// closeTimeout bounds the last writes to the database.
 	closeTimeout = 10 * time.Second
 	// maxMB keeps a size in bytes from overflowing.
@@ -51,7 +50,7 @@ Give each in its variable, or name a file in the same variable with _FILE added:
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, env) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.listen, "listen", defaultListen, "address to serve on; a port alone means loopback")
+	flags.StringVar(&o.listen, "listen", cli.DefaultListen, "address to serve on; a port alone means loopback")
 	flags.StringVar(&o.upstream, "upstream", "https://api.anthropic.com", "base URL of the Messages API")
 	flags.StringVar(&o.dataDir, "data-dir", "", "folder for admin.token and the embedded database (default ~/.local/share/pleat)")
 	flags.StringVar(&o.databaseURL, "database-url", "", "URL of an external Postgres (default: an embedded one)")
@@ -75,9 +74,9 @@ func (o *serveOptions) run(cmd *cobra.Command, env environment) error {
 		return err
 	}
 	// First, so that a port in use fails before a database is started.
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listenAddress(o.listen))
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cli.ListenAddress(o.listen))
 	if err != nil {
-		return fmt.Errorf("%w; choose a free HOST:PORT with --listen, such as %s", err, defaultListen)
+		return fmt.Errorf("%w; choose a free HOST:PORT with --listen, such as %s", err, cli.DefaultListen)
 	}
 	g, err := gateway.Open(ctx, config)
 	if err != nil {
@@ -129,17 +128,4 @@ func mebibytes(flag string, n int64) (int64, error) {
 		return 0, fmt.Errorf("%s must be from 1 to %d", flag, maxMB)
 	}
 	return n << 20, nil
-}
-
-// listenAddress reads a bare port as one on loopback. An empty address would mean any port on
-// every interface, so it is the default one.
-func listenAddress(address string) string {
-	address = tenants.Trim(address)
-	if address == "" {
-		return defaultListen
-	}
-	if _, err := strconv.ParseUint(address, 10, 16); err == nil {
-		return net.JoinHostPort("127.0.0.1", address)
-	}
-	return address
 }

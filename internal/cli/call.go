@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"reflect"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -34,7 +35,7 @@ type call struct {
 	out *bufio.Writer
 	ctx context.Context
 	// fail cancels ctx, so that no request leaves, and makes its error the command's. That lets
-	// helpers such as user and number stand in a call's arguments.
+	// helpers such as user and secret stand in a call's arguments.
 	fail context.CancelCauseFunc
 
 	// cursor and rows say how far paging has come.
@@ -149,12 +150,12 @@ func (c *call) user(i int) string {
 	return me.get("name").String()
 }
 
-func (c *call) number(i int) int {
-	n, err := strconv.ParseUint(c.arg(i), 10, 31)
-	if err != nil {
-		c.fail(fmt.Errorf("argument %d must be a whole number, from 0", i+1))
+// argument reads an argument as any type that parse does.
+func argument[T any](c *call, i int) (parsed T) {
+	if err := parse(reflect.ValueOf(&parsed).Elem(), c.arg(i)); err != nil {
+		c.fail(fmt.Errorf("argument %d %w", i+1, err))
 	}
-	return int(n)
+	return parsed
 }
 
 // expand puts arguments in the place of $1, $2 and so on.

@@ -6,6 +6,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -19,7 +20,7 @@ import (
 
 // topics returns every top-level command, with fresh variables behind its flags.
 func topics() []command {
-	return []command{whoami(), users(), tokens(), keys(), threads(), settings(), reranker()}
+	return []command{whoami(), users(), tokens(), keys(), threads(), settings(), reranker(), audit(), tenantsTopic(), export()}
 }
 
 // command describes one command, or a group of them.
@@ -74,6 +75,7 @@ func (d command) build(env Environment, parent string) *cobra.Command {
 		Use: d.use, Short: d.short, Long: d.long,
 		Args: d.checkArgs, RunE: c.execute, ValidArgsFunction: c.completeArg,
 	}
+	cmd.SetFlagErrorFunc(flagError)
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	for _, o := range d.flags {
@@ -100,6 +102,14 @@ func (d command) build(env Environment, parent string) *cobra.Command {
 	}
 	c.remote.AddFlags(flags)
 	return cmd
+}
+
+// flagError leaves out the value, which may be a secret in the wrong place.
+func flagError(cmd *cobra.Command, err error) error {
+	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		err = fmt.Errorf("--%s: %w", invalid.GetFlag().Name, invalid.Unwrap())
+	}
+	return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 }
 
 // checkArgs never repeats an argument that may be a secret.

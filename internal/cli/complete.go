@@ -29,6 +29,10 @@ func (c *call) complete(kind, word string) []string {
 		return c.lookUp("turn", "state", getThread)
 	case "TOKEN_ID":
 		return c.lookUp("id", "label", listTokens)
+	case "KEY":
+		return c.lookUp("label", "last_four", listKeys)
+	case "OPERATION":
+		return operationNames()
 	case "PROVIDER":
 		return strings.Split(providers, "|")
 	case "SETTING=VALUE":

@@ -26,7 +26,16 @@ func flag[T any](target *T, name, usage string) option {
 }
 
 // Set implements pflag.Value.
-func (o option) Set(text string) error { return parse(o.target, text) }
+func (o option) Set(text string) error {
+	switch text = tenants.Trim(text); {
+	case looksSecret(text):
+		return errSecretArgument
+	case text == "" || text == "." || text == "..":
+		// An unset variable in a script must not widen a filter, nor a path name another operation.
+		return errors.New("needs a value")
+	}
+	return parse(o.target, text)
+}
 
 // String implements pflag.Value. Defaults are the server's, and stand in the usage.
 func (o option) String() string { return "" }

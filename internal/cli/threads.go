@@ -30,10 +30,10 @@ func threads() command {
 		call: func(c *call) (*http.Response, error) { return c.api.FoldThread(c.ctx, c.arg(0), fold) },
 	}, {
 		use: "pin THREAD TURN", short: "Send a turn whole, even if it was folded", text: printThread, done: waits,
-		call: func(c *call) (*http.Response, error) { return c.api.PinTurn(c.ctx, c.arg(0), c.number(1)) },
+		call: func(c *call) (*http.Response, error) { return c.api.PinTurn(c.ctx, c.arg(0), argument[int](c, 1)) },
 	}, {
 		use: "release THREAD TURN", short: "Release a pinned turn", text: printThread, done: waits,
-		call: func(c *call) (*http.Response, error) { return c.api.ReleaseTurn(c.ctx, c.arg(0), c.number(1)) },
+		call: func(c *call) (*http.Response, error) { return c.api.ReleaseTurn(c.ctx, c.arg(0), argument[int](c, 1)) },
 	}, {
 		use: "reset THREAD", short: "Undo all folds and pins, as far as the window allows", text: printThread, done: waits,
 		confirm: "Undo all folds and pins of thread $1? Its next request pays for the whole history.",

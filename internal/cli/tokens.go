@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"time"
@@ -32,13 +33,13 @@ func tokens() command {
 		},
 		text: printToken,
 	}, {
-		use: "revoke TOKEN_ID", short: "Revoke a token", confirm: "Revoke token $1 for good?", done: "Revoked.",
+		use: "revoke TOKEN_ID", short: "Revoke a token", confirm: "Revoke token $1, and those that its holder minted with it?", done: "Revoked.",
 		call: func(c *call) (*http.Response, error) { return c.api.RevokeToken(c.ctx, c.arg(0)) },
 	}}}
 }
 
 // printToken puts the JWT alone on standard output, for a file or a variable to take.
 func printToken(c *call, token *value) {
-	c.say(fmt.Sprintf("Token %s expires %s. It is not shown again.", token.get("id"), cell("expires_at", token.get("expires_at"))))
+	c.say(fmt.Sprintf("Token %s expires %s. It is not shown again.", cmp.Or(token.get("token_id"), token.get("id")), cell("expires_at", token.get("expires_at"))))
 	fmt.Fprintln(c.out, safe(token.get("token").String()))
 }
