@@ -2,7 +2,9 @@ package server_test
 
 import (
 	"encoding/json"
+	"io/fs"
 	"os"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -38,14 +40,34 @@ func TestManualListsEveryOperationAndDefault(t *testing.T) {
 	}
 }
 
+// Each page's examples run in order, in a real shell with curl, against a gateway of their own.
 func TestManualsExamplesSucceed(t *testing.T) {
 	t.Parallel()
-	g := start(t)
-	thread := converse(t, g.Agent(g.AdminToken), 0, 2).Thread
-	examples := regexp.MustCompile(`(?m)^pleat (\w+) "?([^\s"]+)"?(?: '(.*)')?$`).FindAllStringSubmatch(manual(t, "admin-api.md")+manual(t, "reranking.md")+manual(t, "team.md"), -1)
-	require.NotEmpty(t, examples)
-	for _, e := range examples {
-		reply := g.Do(g.AdminToken, e[1], "/admin/v1/"+strings.ReplaceAll(e[2], "$THREAD", thread), e[3])
-		assert.Less(t, reply.Status, 300, "%s: %s", e[0], reply.Body)
+	const home = "admin-api.md"
+	function := regexp.MustCompile(`(?m)^pleat\(\) .*$`).FindString(manual(t, home))
+	example := regexp.MustCompile(`(?m)^pleat (GET|PUT|POST|PATCH|DELETE) .*$`)
+	require.Regexp(t, example, manual(t, home))
+	pages, err := fs.Glob(os.DirFS("../../docs"), "*.md")
+	require.NoError(t, err)
+	for _, page := range pages {
+		examples := example.FindAllString(manual(t, page), -1)
+		if len(examples) == 0 {
+			continue
+		}
+		t.Run(page, func(t *testing.T) {
+			t.Parallel()
+			g := start(t)
+			if !strings.Contains(manual(t, page), `{"name":"member-a"`) {
+				g.AddUser("member-a", api.RoleMember)
+			}
+			thread := converse(t, g.Agent(g.AdminToken), 0, 2).Thread
+			for _, line := range examples {
+				shell := exec.CommandContext(t.Context(), "sh")
+				shell.Stdin, shell.Dir = strings.NewReader(function+"\n"+line+"\n"), t.TempDir()
+				shell.Env = []string{"PATH=" + os.Getenv("PATH"), "PLEAT_URL=" + g.URL, "PLEAT_TOKEN=" + g.AdminToken, "THREAD=" + thread}
+				output, err := shell.CombinedOutput()
+				require.NoError(t, err, "%s\n%s", line, output)
+			}
+		})
 	}
 }
