@@ -32,6 +32,27 @@ func (e KeySource) Valid() bool {
 	}
 }
 
+// Defines values for LimitState.
+const (
+	LimitStateOk      LimitState = "ok"
+	LimitStateReached LimitState = "reached"
+	LimitStateWarning LimitState = "warning"
+)
+
+// Valid indicates whether the value is a known member of the LimitState enum.
+func (e LimitState) Valid() bool {
+	switch e {
+	case LimitStateOk:
+		return true
+	case LimitStateReached:
+		return true
+	case LimitStateWarning:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Mode.
 const (
 	ModeAuto    Mode = "auto"
@@ -238,6 +259,54 @@ type AuditPage struct {
 	NextCursor NextCursor `json:"next_cursor,omitempty"`
 }
 
+// Call defines model for Call.
+type Call struct {
+	Dollars        float64 `json:"dollars"`
+	DurationMs     int     `json:"duration_ms"`
+	InputEstimated bool    `json:"input_estimated"`
+
+	// Key The id of the upstream key.
+	Key  string `json:"key"`
+	Mode string `json:"mode"`
+
+	// Model Cut to 128 bytes.
+	Model string `json:"model"`
+
+	// Note The request's note as it stood at this call.
+	Note            json.RawMessage `json:"note"`
+	OutputEstimated bool            `json:"output_estimated"`
+
+	// Price Dollars for a million tokens of each class, as applied.
+	Price map[string]float64 `json:"price"`
+
+	// PriceKnown False if the price is that for unknown models.
+	PriceKnown bool `json:"price_known"`
+
+	// Purpose `messages`, `count_tokens` or `other` for a client's call; `window` or `rerank` for the gateway's own.
+	Purpose   string  `json:"purpose"`
+	RequestID string  `json:"request_id"`
+	Saved     float64 `json:"saved"`
+
+	// SharedKey The key is the team's.
+	SharedKey bool      `json:"shared_key"`
+	StartedAt time.Time `json:"started_at"`
+
+	// Status The API's; 0 if no reply came.
+	Status    int         `json:"status"`
+	Thread    string      `json:"thread"`
+	Tokens    TokenCounts `json:"tokens"`
+	User      string      `json:"user"`
+	WouldSave float64     `json:"would_save"`
+}
+
+// CallPage defines model for CallPage.
+type CallPage struct {
+	Calls []Call `json:"calls"`
+
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+}
+
 // CreatedTenant defines model for CreatedTenant.
 type CreatedTenant struct {
 	Admin     string             `json:"admin"`
@@ -284,6 +353,65 @@ type KeyFallback struct {
 
 // KeySource Which upstream key the user's requests go under.
 type KeySource string
+
+// LimitState `warning` from 80% of a limit on, and `reached` from 100%.
+type LimitState string
+
+// LimitUse defines model for LimitUse.
+type LimitUse struct {
+	Cap float64 `json:"cap"`
+
+	// Limit `daily_dollars`, `monthly_dollars` or `requests_per_minute`.
+	Limit    string    `json:"limit"`
+	ResetsAt time.Time `json:"resets_at"`
+
+	// State `warning` from 80% of a limit on, and `reached` from 100%.
+	State LimitState `json:"state"`
+
+	// Used Requests include those that replicas hold ready.
+	Used float64 `json:"used"`
+}
+
+// Limits A limit that is absent does not apply.
+type Limits struct {
+	DailyDollars      *float64 `json:"daily_dollars,omitempty"`
+	Models            []string `json:"models,omitempty"`
+	MonthlyDollars    *float64 `json:"monthly_dollars,omitempty"`
+	RequestsPerMinute *int64   `json:"requests_per_minute,omitempty"`
+
+	// State `warning` from 80% of a limit on, and `reached` from 100%.
+	State LimitState `json:"state"`
+
+	// TenantState `warning` from 80% of a limit on, and `reached` from 100%.
+	TenantState *LimitState `json:"tenant_state,omitempty"`
+	Use         []LimitUse  `json:"use"`
+	User        string      `json:"user,omitempty"`
+}
+
+// LimitsChange `user`, `state`, `tenant_state` and `use` are ignored, so that the reply of a GET can be edited and sent back.
+type LimitsChange struct {
+	// DailyDollars Spend in one UTC day.
+	DailyDollars nullable.Nullable[float64] `json:"daily_dollars,omitempty"`
+
+	// Models The models allowed. An id covers its dated versions, and one that ends in `*` all that start so.
+	Models nullable.Nullable[[]string] `json:"models,omitempty"`
+
+	// MonthlyDollars Spend in one UTC month.
+	MonthlyDollars    nullable.Nullable[float64] `json:"monthly_dollars,omitempty"`
+	RequestsPerMinute nullable.Nullable[int64]   `json:"requests_per_minute,omitempty"`
+	State             *string                    `json:"state,omitempty"`
+	TenantState       *string                    `json:"tenant_state,omitempty"`
+	Use               *[]LimitUse                `json:"use,omitempty"`
+	User              *string                    `json:"user,omitempty"`
+}
+
+// LimitsPage defines model for LimitsPage.
+type LimitsPage struct {
+	Limits []Limits `json:"limits"`
+
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+}
 
 // Me defines model for Me.
 type Me struct {
@@ -590,6 +718,17 @@ type Token struct {
 	RevokedAt *time.Time          `json:"revoked_at,omitempty"`
 }
 
+// TokenCounts defines model for TokenCounts.
+type TokenCounts struct {
+	CacheRead    int `json:"cache_read"`
+	CacheWrite1H int `json:"cache_write_1h"`
+	CacheWrite5M int `json:"cache_write_5m"`
+
+	// Input Prompt tokens that were neither read from the cache nor written to it.
+	Input  int `json:"input"`
+	Output int `json:"output"`
+}
+
 // TokenPage defines model for TokenPage.
 type TokenPage struct {
 	// NextCursor Absent on the last page.
@@ -618,6 +757,52 @@ type Turn struct {
 
 // TurnState defines model for Turn.State.
 type TurnState string
+
+// UsageReport defines model for UsageReport.
+type UsageReport struct {
+	By string `json:"by"`
+
+	// From The first day; absent if there is no such bound.
+	From string `json:"from,omitempty"`
+
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+	Rows       []UsageRow `json:"rows"`
+
+	// To The last day.
+	To    string   `json:"to"`
+	Total UsageRow `json:"total"`
+}
+
+// UsageRow defines model for UsageRow.
+type UsageRow struct {
+	// CacheHitRate The share of prompt tokens that were read from the cache.
+	CacheHitRate float64 `json:"cache_hit_rate"`
+	Calls        int     `json:"calls"`
+	Dollars      float64 `json:"dollars"`
+
+	// EstimatedCalls Calls that ended before the API had reported all their tokens.
+	EstimatedCalls int `json:"estimated_calls"`
+
+	// FailedCalls Calls that got an error status or no reply.
+	FailedCalls int `json:"failed_calls"`
+
+	// Group The day, user's name, key id, model, mode or thread id. Empty for the total, and for calls that have none.
+	Group string `json:"group"`
+
+	// Saved Estimated dollars saved, net of cache rewrites and of the gateway's own calls.
+	Saved  float64     `json:"saved"`
+	Tokens TokenCounts `json:"tokens"`
+
+	// UnpricedCalls Calls that were charged the price for unknown models.
+	UnpricedCalls int `json:"unpriced_calls"`
+
+	// User The owner of a thread.
+	User string `json:"user,omitempty"`
+
+	// WouldSave Estimated dollars that mode `auto` would have saved on calls in mode `observe`.
+	WouldSave float64 `json:"would_save"`
+}
 
 // User defines model for User.
 type User struct {
@@ -693,6 +878,13 @@ type ListAuditParams struct {
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// ListUserLimitsParams defines parameters for ListUserLimits.
+type ListUserLimitsParams struct {
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
 // ListTenantsParams defines parameters for ListTenants.
 type ListTenantsParams struct {
 	// Cursor The `next_cursor` of the page before.
@@ -704,6 +896,104 @@ type ListTenantsParams struct {
 type ListThreadsParams struct {
 	// User Only this user's threads.
 	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// GetUsageParams defines parameters for GetUsage.
+type GetUsageParams struct {
+	// By `day` (the default), `user`, `key`, `model`, `mode` or `thread`.
+	By *string `form:"by,omitempty" json:"by,omitempty"`
+
+	// Period Sets both ends: a day, a month, or the last days as in `7d`.
+	Period *string `form:"period,omitempty" json:"period,omitempty"`
+
+	// From The first day or month, in UTC: `2027-01-02`, `2027-01`, `2 Jan 2027`, `yesterday`, `last month`, `7d`.
+	From *string `form:"from,omitempty" json:"from,omitempty"`
+
+	// To The last day or month, which is included.
+	To *string `form:"to,omitempty" json:"to,omitempty"`
+
+	// User Only this user, who may have been deleted.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Thread Only this thread.
+	Thread *string `form:"thread,omitempty" json:"thread,omitempty"`
+
+	// Model Only this model, as requests name it.
+	Model *string `form:"model,omitempty" json:"model,omitempty"`
+
+	// Key Only the upstream key with this id.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Mode Only this mode.
+	Mode *string `form:"mode,omitempty" json:"mode,omitempty"`
+
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// ExportUsageParams defines parameters for ExportUsage.
+type ExportUsageParams struct {
+	// By `day` (the default), `user`, `key`, `model`, `mode` or `thread`.
+	By *string `form:"by,omitempty" json:"by,omitempty"`
+
+	// Period Sets both ends: a day, a month, or the last days as in `7d`.
+	Period *string `form:"period,omitempty" json:"period,omitempty"`
+
+	// From The first day or month, in UTC: `2027-01-02`, `2027-01`, `2 Jan 2027`, `yesterday`, `last month`, `7d`.
+	From *string `form:"from,omitempty" json:"from,omitempty"`
+
+	// To The last day or month, which is included.
+	To *string `form:"to,omitempty" json:"to,omitempty"`
+
+	// User Only this user, who may have been deleted.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Thread Only this thread.
+	Thread *string `form:"thread,omitempty" json:"thread,omitempty"`
+
+	// Model Only this model, as requests name it.
+	Model *string `form:"model,omitempty" json:"model,omitempty"`
+
+	// Key Only the upstream key with this id.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Mode Only this mode.
+	Mode *string `form:"mode,omitempty" json:"mode,omitempty"`
+}
+
+// ListCallsParams defines parameters for ListCalls.
+type ListCallsParams struct {
+	// RequestID The API's `request-id` header.
+	RequestID *string `form:"request_id,omitempty" json:"request_id,omitempty"`
+
+	// Period Sets both ends: a day, a month, or the last days as in `7d`.
+	Period *string `form:"period,omitempty" json:"period,omitempty"`
+
+	// From The first day or month, in UTC: `2027-01-02`, `2027-01`, `2 Jan 2027`, `yesterday`, `last month`, `7d`.
+	From *string `form:"from,omitempty" json:"from,omitempty"`
+
+	// To The last day or month, which is included.
+	To *string `form:"to,omitempty" json:"to,omitempty"`
+
+	// User Only this user, who may have been deleted.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
+	// Thread Only this thread.
+	Thread *string `form:"thread,omitempty" json:"thread,omitempty"`
+
+	// Model Only this model, as requests name it.
+	Model *string `form:"model,omitempty" json:"model,omitempty"`
+
+	// Key Only the upstream key with this id.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// Mode Only this mode.
+	Mode *string `form:"mode,omitempty" json:"mode,omitempty"`
 
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
@@ -733,6 +1023,12 @@ type SetKeyFallbackJSONRequestBody = KeyFallback
 // AddPoolKeyJSONRequestBody defines body for AddPoolKey for application/json ContentType.
 type AddPoolKeyJSONRequestBody = NewPoolKey
 
+// UpdateTenantLimitsJSONRequestBody defines body for UpdateTenantLimits for application/json ContentType.
+type UpdateTenantLimitsJSONRequestBody = LimitsChange
+
+// UpdateDefaultLimitsJSONRequestBody defines body for UpdateDefaultLimits for application/json ContentType.
+type UpdateDefaultLimitsJSONRequestBody = LimitsChange
+
 // SetRerankerJSONRequestBody defines body for SetReranker for application/json ContentType.
 type SetRerankerJSONRequestBody = NewReranker
 
@@ -756,6 +1052,9 @@ type UpdateUserJSONRequestBody = UserChange
 
 // SetUserKeyJSONRequestBody defines body for SetUserKey for application/json ContentType.
 type SetUserKeyJSONRequestBody = NewKey
+
+// UpdateUserLimitsJSONRequestBody defines body for UpdateUserLimits for application/json ContentType.
+type UpdateUserLimitsJSONRequestBody = LimitsChange
 
 // UpdateUserSettingsJSONRequestBody defines body for UpdateUserSettings for application/json ContentType.
 type UpdateUserSettingsJSONRequestBody = SettingsChange

@@ -148,6 +148,115 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/KeyFallback" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/limits:
+    get:
+      operationId: getTenantLimits
+      summary: Show the limits on the tenant as a whole
+      x-access: admin
+      responses:
+        "200":
+          description: The limits in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Limits" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateTenantLimits
+      summary: Change the limits on the tenant as a whole
+      description: Fields left out keep their value, and `null` lifts a limit.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/LimitsChange" } } }
+      responses:
+        "200":
+          description: The limits in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Limits" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteTenantLimits
+      summary: Lift the limits on the tenant as a whole
+      x-access: admin
+      responses:
+        "204": { description: There are none. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/limits/default:
+    get:
+      operationId: getDefaultLimits
+      summary: Show the limits that a new user starts with
+      x-access: admin
+      responses:
+        "200":
+          description: The limits in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Limits" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateDefaultLimits
+      summary: Change the limits that a new user starts with
+      description: Fields left out keep their value, and `null` lifts a limit. Existing users keep theirs.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/LimitsChange" } } }
+      responses:
+        "200":
+          description: The limits in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Limits" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteDefaultLimits
+      summary: Lift the limits that a new user starts with
+      x-access: admin
+      responses:
+        "204": { description: There are none. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/users/{name}/limits:
+    parameters:
+      - $ref: "#/components/parameters/UserName"
+    get:
+      operationId: getUserLimits
+      summary: Show a user's limits
+      x-access: self
+      responses:
+        "200":
+          description: The limits in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Limits" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateUserLimits
+      summary: Change a user's limits
+      description: Fields left out keep their value, and `null` lifts a limit.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/LimitsChange" } } }
+      responses:
+        "200":
+          description: The limits in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Limits" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteUserLimits
+      summary: Lift a user's limits
+      x-access: admin
+      responses:
+        "204": { description: There are none. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/limits/users:
+    get:
+      operationId: listUserLimits
+      summary: List the users who have limits, by name
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/LimitsPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/reranker:
     get:
       operationId: getReranker
@@ -427,6 +536,66 @@ paths:
         "204": { description: Revoked. }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/usage:
+    get:
+      operationId: getUsage
+      summary: Report tokens, cost and savings
+      description: Days come in order, and other rows dearest first. Without dates it covers this month, or all of a thread.
+      x-access: member
+      parameters:
+        - &usageBy { name: by, in: query, description: "`day` (the default), `user`, `key`, `model`, `mode` or `thread`.", schema: { type: string } }
+        - &usagePeriod { name: period, in: query, description: "Sets both ends: a day, a month, or the last days as in `7d`.", schema: { type: string } }
+        - &usageFrom { name: from, in: query, description: "The first day or month, in UTC: `2027-01-02`, `2027-01`, `2 Jan 2027`, `yesterday`, `last month`, `7d`.", schema: { type: string } }
+        - &usageTo { name: to, in: query, description: "The last day or month, which is included.", schema: { type: string } }
+        - &usageUser { name: user, in: query, description: "Only this user, who may have been deleted.", schema: { type: string } }
+        - &usageThread { name: thread, in: query, description: Only this thread., schema: { type: string } }
+        - &usageModel { name: model, in: query, description: "Only this model, as requests name it.", schema: { type: string } }
+        - &usageKey { name: key, in: query, description: Only the upstream key with this id., schema: { type: string } }
+        - &usageMode { name: mode, in: query, description: Only this mode., schema: { type: string } }
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page of rows, and the total of all.
+          content: { application/json: { schema: { $ref: "#/components/schemas/UsageReport" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/usage.csv:
+    get:
+      operationId: exportUsage
+      summary: Report tokens, cost and savings as CSV, every row at once
+      x-access: member
+      parameters: [*usageBy, *usagePeriod, *usageFrom, *usageTo, *usageUser, *usageThread, *usageModel, *usageKey, *usageMode]
+      responses:
+        "200":
+          description: A header and the rows.
+          content: { text/csv: { schema: { type: string } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/usage/calls:
+    get:
+      operationId: listCalls
+      summary: List upstream calls with their notes, newest first
+      description: "`from` and `to` also take a time, such as `2027-01-02T14:30:00Z`."
+      x-access: member
+      parameters:
+        - { name: request_id, in: query, description: The API's `request-id` header., schema: { type: string } }
+        - *usagePeriod
+        - *usageFrom
+        - *usageTo
+        - *usageUser
+        - *usageThread
+        - *usageModel
+        - *usageKey
+        - *usageMode
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/CallPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/me:
     get:
       operationId: getMe
@@ -596,6 +765,55 @@ components:
       required: [allowed]
       properties:
         allowed: { type: boolean, description: False until an admin allows it. }
+    LimitState:
+      type: string
+      description: "`warning` from 80% of a limit on, and `reached` from 100%."
+      enum: [ok, warning, reached]
+    LimitUse:
+      type: object
+      required: [limit, cap, used, state, resets_at]
+      properties:
+        limit: { type: string, description: "`daily_dollars`, `monthly_dollars` or `requests_per_minute`." }
+        cap: { type: number, format: double }
+        used: { type: number, format: double, description: Requests include those that replicas hold ready. }
+        state: { $ref: "#/components/schemas/LimitState" }
+        resets_at: { type: string, format: date-time }
+    Limits:
+      type: object
+      description: A limit that is absent does not apply.
+      required: [state, use]
+      properties:
+        user: { type: string, x-go-type-skip-optional-pointer: true }
+        daily_dollars: { type: number, format: double }
+        monthly_dollars: { type: number, format: double }
+        requests_per_minute: { type: integer, format: int64 }
+        models: { type: array, items: { type: string }, x-go-type-skip-optional-pointer: true }
+        state: { $ref: "#/components/schemas/LimitState" }
+        tenant_state: { $ref: "#/components/schemas/LimitState" }
+        use: { type: array, items: { $ref: "#/components/schemas/LimitUse" } }
+    LimitsPage:
+      type: object
+      required: [limits]
+      properties:
+        limits: { type: array, items: { $ref: "#/components/schemas/Limits" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    LimitsChange:
+      type: object
+      additionalProperties: false
+      description: "`user`, `state`, `tenant_state` and `use` are ignored, so that the reply of a GET can be edited and sent back."
+      properties:
+        daily_dollars: { type: number, format: double, nullable: true, minimum: 0, description: Spend in one UTC day. }
+        monthly_dollars: { type: number, format: double, nullable: true, minimum: 0, description: Spend in one UTC month. }
+        requests_per_minute: { type: integer, format: int64, nullable: true, minimum: 1, maximum: 1000000000 }
+        models:
+          type: array
+          nullable: true
+          items: { type: string }
+          description: The models allowed. An id covers its dated versions, and one that ends in `*` all that start so.
+        user: { type: string }
+        state: { type: string }
+        tenant_state: { type: string }
+        use: { type: array, items: { $ref: "#/components/schemas/LimitUse" } }
     RerankerProvider:
       type: string
       enum: [jev, cohere, voyage, jina, claude, "off"]
@@ -829,6 +1047,74 @@ components:
       required: [tokens]
       properties:
         tokens: { type: array, items: { $ref: "#/components/schemas/Token" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    TokenCounts:
+      type: object
+      required: [input, cache_read, cache_write_5m, cache_write_1h, output]
+      properties:
+        input: { type: integer, description: Prompt tokens that were neither read from the cache nor written to it. }
+        cache_read: { type: integer }
+        cache_write_5m: { type: integer }
+        cache_write_1h: { type: integer }
+        output: { type: integer }
+    UsageRow:
+      type: object
+      required: [group, calls, failed_calls, estimated_calls, unpriced_calls, tokens, cache_hit_rate, dollars, saved, would_save]
+      properties:
+        group: { type: string, description: "The day, user's name, key id, model, mode or thread id. Empty for the total, and for calls that have none." }
+        user: { type: string, description: The owner of a thread., x-go-type-skip-optional-pointer: true }
+        calls: { type: integer }
+        failed_calls: { type: integer, description: Calls that got an error status or no reply. }
+        estimated_calls: { type: integer, description: Calls that ended before the API had reported all their tokens. }
+        unpriced_calls: { type: integer, description: Calls that were charged the price for unknown models. }
+        tokens: { $ref: "#/components/schemas/TokenCounts" }
+        cache_hit_rate: { type: number, format: double, description: The share of prompt tokens that were read from the cache. }
+        dollars: { type: number, format: double }
+        saved: { type: number, format: double, description: "Estimated dollars saved, net of cache rewrites and of the gateway's own calls." }
+        would_save: { type: number, format: double, description: Estimated dollars that mode `auto` would have saved on calls in mode `observe`. }
+    UsageReport:
+      type: object
+      required: [by, to, rows, total]
+      properties:
+        by: { type: string }
+        from: { type: string, description: The first day; absent if there is no such bound., x-go-type-skip-optional-pointer: true }
+        to: { type: string, description: The last day. }
+        rows: { type: array, items: { $ref: "#/components/schemas/UsageRow" } }
+        total: { $ref: "#/components/schemas/UsageRow" }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    Call:
+      type: object
+      required: [started_at, duration_ms, user, thread, purpose, key, shared_key, model, mode, status, request_id, tokens,
+        input_estimated, output_estimated, price, price_known, dollars, saved, would_save, note]
+      properties:
+        started_at: { type: string, format: date-time }
+        duration_ms: { type: integer }
+        user: { type: string }
+        thread: { type: string }
+        purpose: { type: string, description: "`messages`, `count_tokens` or `other` for a client's call; `window` or `rerank` for the gateway's own." }
+        key: { type: string, description: The id of the upstream key. }
+        shared_key: { type: boolean, description: The key is the team's. }
+        model: { type: string, description: Cut to 128 bytes. }
+        mode: { type: string }
+        status: { type: integer, description: The API's; 0 if no reply came. }
+        request_id: { type: string }
+        tokens: { $ref: "#/components/schemas/TokenCounts" }
+        input_estimated: { type: boolean }
+        output_estimated: { type: boolean }
+        price:
+          type: object
+          description: Dollars for a million tokens of each class, as applied.
+          additionalProperties: { type: number, format: double }
+        price_known: { type: boolean, description: False if the price is that for unknown models. }
+        dollars: { type: number, format: double }
+        saved: { type: number, format: double }
+        would_save: { type: number, format: double }
+        note: { type: object, description: The request's note as it stood at this call., x-go-type: json.RawMessage }
+    CallPage:
+      type: object
+      required: [calls]
+      properties:
+        calls: { type: array, items: { $ref: "#/components/schemas/Call" } }
         next_cursor: { $ref: "#/components/schemas/NextCursor" }
     Role:
       type: string

@@ -22,6 +22,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
 	"github.com/pleat-gateway/pleat/internal/upstream"
+	"github.com/pleat-gateway/pleat/internal/usage"
 )
 
 // Config describes a gateway.
@@ -111,6 +112,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 		return err
 	}
 	measured := measure(&config.Engine, pool)
+	limiter := g.account(&config.Engine, pool, measured.Registry())
 	engine, err := pleat.New(config.Engine)
 	if err != nil {
 		return err
@@ -126,7 +128,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	if err := g.install(ctx, people, folder, config.UpstreamKey); err != nil {
 		return err
 	}
-	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Metrics: measured, Upstream: client, Logger: g.logger})
+	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Metrics: measured, Usage: usage.NewReader(pool), Limits: limiter, Upstream: client, Logger: g.logger})
 	return err
 }
 

@@ -4,7 +4,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
@@ -12,10 +11,12 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/limits"
 	"github.com/pleat-gateway/pleat/internal/metrics"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
 	"github.com/pleat-gateway/pleat/internal/upstream"
+	"github.com/pleat-gateway/pleat/internal/usage"
 )
 
 // Config holds what the server is made of. Every field is required.
@@ -24,6 +25,8 @@ type Config struct {
 	Tenants *tenants.Service
 	Threads *threads.Store
 	Metrics *metrics.Metrics
+	Usage   *usage.Reader
+	Limits  *limits.Service
 	// Upstream carries the calls that the admin API itself makes.
 	Upstream *upstream.Client
 	Logger   *slog.Logger
@@ -60,20 +63,6 @@ func New(config Config) (http.Handler, error) {
 		return nil, err
 	}
 	return router, nil
-}
-
-func (s *server) forward(c *gin.Context) {
-	caller, ok := s.authenticate(c)
-	if !ok {
-		return
-	}
-	if caller.Key == tenants.KeyNone {
-		pleat.WriteError(c.Writer, http.StatusForbidden, fmt.Sprintf(
-			`Pleat has no Anthropic API key for %[1]s. Add your own with PUT /admin/v1/users/%[1]s/key {"api_key":"..."}, `+
-				`or have an admin set the team's with PUT /admin/v1/key or GATEWAY_UPSTREAM_KEY.`, caller.Name))
-		return
-	}
-	s.Engine.Forward(c.Writer, c.Request, caller.Caller)
 }
 
 func alive(c *gin.Context) { c.String(http.StatusOK, "ok\n") }

@@ -31,6 +31,17 @@ type DataKey struct {
 	Wrapped []byte
 }
 
+type Limit struct {
+	Subject           uuid.UUID
+	Scope             string
+	TenantID          uuid.UUID
+	UserID            *uuid.UUID
+	DailyDollars      *float64
+	MonthlyDollars    *float64
+	RequestsPerMinute *int64
+	Models            []string
+}
+
 type Outline struct {
 	TenantID  uuid.UUID
 	UserID    uuid.UUID
@@ -38,6 +49,14 @@ type Outline struct {
 	ThreadID  string
 	Source    string
 	Summary   []byte
+}
+
+type RateLease struct {
+	Subject uuid.UUID
+	Minute  int64
+	Cap     int64
+	Leased  int64
+	Granted int64
 }
 
 type Reranker struct {
