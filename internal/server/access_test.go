@@ -165,7 +165,7 @@ func snapshot(t *testing.T, g *gatewaytest.Gateway) func() string {
 	return func() (tables string) {
 		require.NoError(t, conn.QueryRow(t.Context(), `
 			SELECT string_agg(query_to_xml(format('SELECT * FROM %I t ORDER BY t::text', tablename), true, true, '')::text, '' ORDER BY tablename)
-			FROM pg_tables WHERE schemaname = current_schema() AND tablename !~ '^(threads|outlines|turns|usage|spend|allowance)'`).Scan(&tables))
+			FROM pg_tables WHERE schemaname = current_schema() AND tablename !~ '^(threads|outlines|turns|usage|spend|rate_leases)'`).Scan(&tables))
 		return tables
 	}
 }

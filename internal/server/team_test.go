@@ -197,12 +197,18 @@ func TestExportAndDeletion(t *testing.T) {
 		}
 		return tables
 	}
+	require.Less(t, g.Do(g.AdminToken, "PUT", "/admin/v1/users/member-a/limits", `{"daily_dollars":5}`).Status, 300)
 	before := export()
-	assert.Subset(t, before, map[string]int{"tenants": 1, "users": 2, "tokens": 2, "upstream_keys": 2, "outlines": 1, "turns": 2})
+	for deadline := time.Now().Add(patience); before["usage_calls"] == 0 && time.Now().Before(deadline); {
+		before = export()
+	}
+	require.Positive(t, before["usage_calls"])
+	assert.Subset(t, before, map[string]int{"tenants": 1, "users": 2, "tokens": 2, "upstream_keys": 2, "limits": 1, "outlines": 1, "turns": 2})
 
 	require.Equal(t, 204, g.Do(g.AdminToken, "DELETE", "/admin/v1/users/member-a", "").Status)
 	after := export()
 	assert.Subset(t, after, map[string]int{"users": 1, "tokens": 1, "upstream_keys": 1, "audit_log": before["audit_log"] + 2})
+	assert.GreaterOrEqual(t, after["usage_calls"], before["usage_calls"])
 	var content int
 	require.NoError(t, connect(t, g, "").QueryRow(t.Context(), `SELECT count(*) FROM entries`).Scan(&content))
 	assert.Zero(t, content+after["threads"]+after["turns"])

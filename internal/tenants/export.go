@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -52,7 +53,7 @@ func (s *Service) Export(ctx context.Context, tenant uuid.UUID, w io.Writer) err
 			rows, _ := tx.Query(ctx, query, tenant)
 			if _, err := pgx.ForEachRow(rows, []any{&line}, func() error {
 				count++
-				_, err := fmt.Fprintln(w, line)
+				_, err := fmt.Fprintln(w, strings.ReplaceAll(line, "\n", " ")) // A json column keeps its white space.
 				return err
 			}); err != nil {
 				return err
