@@ -167,4 +167,7 @@ func (c *call) expand(text string) string {
 }
 
 // say writes a remark for people where it cannot get into a script's data.
-func (c *call) say(text string) { fmt.Fprintln(c.cmd.ErrOrStderr(), safe(text)) }
+func (c *call) say(text string) {
+	_ = c.out.Flush() // Keeps both streams in order; c.out keeps the error.
+	fmt.Fprintln(c.cmd.ErrOrStderr(), safe(text))
+}

@@ -20,7 +20,11 @@ import (
 
 // topics returns every top-level command, with fresh variables behind its flags.
 func topics() []command {
-	return []command{whoami(), users(), tokens(), keys(), threads(), settings(), reranker(), audit(), tenantsTopic(), export()}
+	return []command{
+		whoami(), users(), tokens(), keys(), tenantsTopic(), export(), audit(),
+		threads(), settings(), reranker(),
+		status(), stats(), calls(), limits(),
+	}
 }
 
 // command describes one command, or a group of them.
@@ -41,7 +45,7 @@ type command struct {
 	call  func(c *call) (*http.Response, error)
 	// text, unless nil, prints the reply for people in place of the usual fields and tables.
 	text func(c *call, reply *value)
-	// run takes the place of call for a command that makes several calls or streams its reply.
+	// run takes the place of fetchAndPrint for a command that makes several calls or streams its reply.
 	run func(c *call) error
 }
 

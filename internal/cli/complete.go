@@ -31,6 +31,12 @@ func (c *call) complete(kind, word string) []string {
 		return c.lookUp("id", "label", listTokens)
 	case "KEY":
 		return c.lookUp("label", "last_four", listKeys)
+	case "KEY_ID":
+		return c.lookUp("id", "label", listKeys)
+	case "MODE":
+		return strings.Split(modes, "|")
+	case "LIMIT=VALUE":
+		return assignable[api.LimitsChange]()
 	case "OPERATION":
 		return operationNames()
 	case "PROVIDER":

@@ -82,9 +82,9 @@ func leaves(prefix string, commands []command) map[string]command {
 }
 
 // sampleLines returns lines that run a command with made-up arguments: with and without the optional
-// ones, and with each flag that chooses whose data it is about.
+// ones, as CSV, and with each flag that chooses whose data it is about.
 func sampleLines(path string, d command) []string {
-	samples := map[string]string{"SETTING=VALUE": "mode=off", "LIMIT=VALUE": "requests_per_minute=1"}
+	samples := map[string]string{"SETTING=VALUE": "mode=off", "LIMIT=VALUE": "models=a"}
 	bare := path
 	for _, name := range strings.Fields(d.use)[1:] {
 		sample, ok := samples[strings.Trim(name, "[].")]
@@ -99,6 +99,9 @@ func sampleLines(path string, d command) []string {
 	lines := []string{path}
 	if strings.Contains(d.use, "[") && d.confirm == "" {
 		lines = append(lines, bare)
+	}
+	if d.columns != "" {
+		lines = append(lines, path+" --csv")
 	}
 	for _, o := range d.flags {
 		if slices.Contains([]string{"user", "thread", "new-users"}, o.name) {
@@ -116,8 +119,9 @@ func TestEveryOperationHasACommand(t *testing.T) {
 	mux := http.NewServeMux()
 	for _, op := range operations {
 		mux.HandleFunc(op.Method+" "+op.Path, func(w http.ResponseWriter, _ *http.Request) {
-			called.Store(op.ID, true)
-			fmt.Fprint(w, anyReply)
+			if called.Store(op.ID, true); !strings.HasSuffix(op.Path, ".csv") {
+				fmt.Fprint(w, anyReply)
+			}
 		})
 	}
 	s := mock(t, mux.ServeHTTP)
@@ -173,7 +177,8 @@ func TestColumnsAreInTheContractAndCommandsInTheManual(t *testing.T) {
 	require.NoError(t, err)
 	for path, d := range leaves("", topics()) {
 		assert.True(t, bytes.Contains(manual, []byte("`"+path)), "docs/cli.md lacks `%s`", path)
-		for _, name := range strings.Fields(strings.ReplaceAll(d.columns, ".", " ")) {
+		// The contract leaves a note's fields open.
+		for _, name := range strings.Fields(strings.NewReplacer("note.action", "note", ".", " ").Replace(d.columns)) {
 			assert.True(t, bytes.Contains(models, []byte(`json:"`+name+`"`)) || bytes.Contains(models, []byte(`json:"`+name+`,`)), "%s: %s", path, name)
 		}
 	}

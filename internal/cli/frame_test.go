@@ -76,7 +76,7 @@ func TestServerTextStaysText(t *testing.T) {
 			fmt.Fprintf(w, `{"type":"error","error":{"type":"e","message":%s}}`, quoted)
 			return
 		}
-		fmt.Fprintf(w, `{"name":"a","tokens":[{"id":"a","label":%s,"saved_usd":-0.5},{"id":"$(b)"}]}`, quoted)
+		fmt.Fprintf(w, `{"name":"a","tokens":[{"id":"a","label":%s,"saved":-0.5},{"id":"$(b)"}]}`, quoted)
 	})
 	for _, out := range []string{s.ok("tokens"), s.ok("whoami"), s.ok("tokens --json"), s.ok("tokens --csv"), s.refused("users add a")} {
 		assert.Contains(t, out, `=1+\u001b[2J\u009b\u202e`)

@@ -72,7 +72,7 @@ func parse(target reflect.Value, text string) error {
 		}
 		return nil
 	case interface{ SetNull() }: // A nullable.Nullable, which is a map from true to its value.
-		if lower == "default" || lower == "null" {
+		if lower == "default" || lower == "none" || lower == "null" {
 			p.SetNull()
 			return nil
 		}

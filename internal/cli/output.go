@@ -16,6 +16,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
+const thereIsMore = "There is more; raise --limit, or give --limit 0 for all."
+
 // hidden reports whether a terminal would act on r, or show text in another order for it.
 func hidden(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }
 
@@ -37,7 +39,7 @@ func safe(text string) string {
 // print writes a reply in the format that the flags ask for.
 func (c *call) print(reply *value) error {
 	if reply.get("next_cursor") != nil {
-		defer c.say("There is more; raise --limit, or give --limit 0 for all.")
+		defer c.say(thereIsMore)
 	}
 	switch {
 	case c.json:
@@ -145,7 +147,9 @@ func (c *call) align(lines [][]string) {
 	_ = w.Flush() // c.out keeps the error.
 }
 
-func label(path string) string { return safe(strings.TrimSuffix(path, "_at")) }
+func label(path string) string {
+	return safe(strings.TrimSuffix(path[strings.LastIndexByte(path, '.')+1:], "_at"))
+}
 
 // cell returns a value as people read it. The field's name tells times and dollars from the rest.
 func cell(name string, v *value) string {
@@ -153,8 +157,12 @@ func cell(name string, v *value) string {
 	if at, err := time.Parse(time.RFC3339, text); err == nil && strings.HasSuffix("_"+name, "_at") {
 		return at.UTC().Format("2006-01-02 15:04Z")
 	}
-	if n, err := strconv.ParseFloat(text, 64); err == nil && strings.HasSuffix(name, "usd") {
+	switch n, err := strconv.ParseFloat(text, 64); {
+	case err != nil:
+	case strings.HasSuffix(name, "dollars"), name == "saved", name == "would_save":
 		return dollars(n)
+	case strings.HasSuffix(name, "_rate"):
+		return fmt.Sprintf("%.0f%%", 100*n)
 	}
 	return cmp.Or(safe(text), "-")
 }

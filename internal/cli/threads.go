@@ -54,7 +54,7 @@ func printThread(c *call, thread *value) {
 		for _, tool := range turn.get("tools").elements() {
 			tools = append(tools, fmt.Sprintf("%s x%s", tool.get("name"), tool.get("calls")))
 		}
-		turn.set("tools", &value{kind: '"', text: strings.Join(tools, ", ")})
+		turn.set("tools", stringValue(strings.Join(tools, ", ")))
 	}
 	fmt.Fprintln(c.out)
 	c.table(turns, "turn state at steps tokens tools")

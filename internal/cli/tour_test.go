@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,4 +106,35 @@ func TestThreadsAndSettings(t *testing.T) {
 
 	member.ok("threads delete --yes " + id)
 	assert.Empty(t, member.ok("threads"))
+}
+
+func TestUsageAndLimits(t *testing.T) {
+	t.Parallel()
+	g, admin, member := team(t)
+	assert.Regexp(t, `daily_dollars +\$20.00 `, admin.ok("limits set --user member-a daily_dollars=$20 models=claude-*,other"))
+	admin.ok("limits set monthly_dollars=500")
+	admin.ok("limits set --new-users requests_per_minute=60")
+	assert.Regexp(t, `\nmember-a +ok +\$20.00 +- +- +claude-\*, other\n`, admin.ok("limits list"))
+	id := talk(t, g, member)
+
+	var page api.CallPage
+	require.Eventually(t, func() bool {
+		out, _, err := member.run("calls", "--thread", id, "--json")
+		return err == nil && json.Unmarshal([]byte(out), &page) == nil && len(page.Calls) >= 2
+	}, 10*time.Second, 20*time.Millisecond)
+	assert.Regexp(t, `note.thread +`+id, admin.ok("calls "+page.Calls[0].RequestID))
+	assert.Regexp(t, `^USER +CALLS .* SAVED\nmember-a +[1-9].*\$0\.\d+ .*\ntotal +[1-9]`, admin.ok("stats --by user"))
+	assert.Regexp(t, `\n`+id+` +member-a `, admin.ok("stats --by thread --user member-a"))
+	assert.Contains(t, admin.ok("stats --by user --csv"), "\nmember-a,")
+
+	own := member.ok("status")
+	assert.Regexp(t, `(?s)^member-a, member of tenant default. Mode: auto .*\nthis month +[1-9].*\ndaily_dollars +\$20.00 +\$0`, own)
+	assert.NotContains(t, own, "$500")
+	assert.Regexp(t, `(?s)The tenant's limits:.*monthly_dollars +\$500.00`, admin.ok("status"))
+	assert.Regexp(t, `(?s)^group,calls,.*\ntoday,.*\ntenant_limits,.*monthly_dollars`, admin.ok("status --csv"))
+
+	assert.Regexp(t, `models +none`, admin.ok("limits set --user member-a models=None"))
+	admin.ok("limits lift --user member-a --yes")
+	assert.Empty(t, admin.ok("limits list"))
+	assert.Regexp(t, `requests_per_minute +60 `, admin.ok("limits --new-users"))
 }

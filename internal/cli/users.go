@@ -41,9 +41,11 @@ func users() command {
 		},
 		call: func(c *call) (*http.Response, error) { return c.api.UpdateUser(c.ctx, c.arg(0), change) },
 	}, {
-		use: "disable USER", short: "Refuse a user's tokens until they are enabled again", call: setDisabled(true),
+		use: "disable USER", short: "Refuse a user's tokens until they are enabled again",
+		call: func(c *call) (*http.Response, error) { return setDisabled(c, true) },
 	}, {
-		use: "enable USER", short: "Accept a disabled user's tokens again", call: setDisabled(false),
+		use: "enable USER", short: "Accept a disabled user's tokens again",
+		call: func(c *call) (*http.Response, error) { return setDisabled(c, false) },
 	}, {
 		use: "delete USER", short: "Delete a user with their tokens, key and threads",
 		confirm: "Delete $1 with their tokens, key and threads, for good?", done: "Deleted. Their usage and audit rows stay.",
@@ -51,8 +53,6 @@ func users() command {
 	}}}
 }
 
-func setDisabled(disabled bool) func(*call) (*http.Response, error) {
-	return func(c *call) (*http.Response, error) {
-		return c.api.UpdateUser(c.ctx, c.arg(0), api.UserChange{Disabled: &disabled})
-	}
+func setDisabled(c *call, disabled bool) (*http.Response, error) {
+	return c.api.UpdateUser(c.ctx, c.arg(0), api.UserChange{Disabled: &disabled})
 }

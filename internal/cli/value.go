@@ -22,6 +22,8 @@ type value struct {
 	names []string
 }
 
+func stringValue(text string) *value { return &value{kind: '"', text: text} }
+
 // read decodes and closes a reply.
 func read(reply *http.Response, err error) (*value, error) {
 	if err != nil {
