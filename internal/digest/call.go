@@ -110,7 +110,7 @@ func (c *Call) findShape() Shape {
 		return Task
 	case c.Field("pattern", "regex", "glob", "query") != "" && !named("sql", "db", "exec"):
 		return Search
-	case path != "" && (c.Written() != nil || named("write", "edit", "create", "replace", "patch") && c.Field("command") != "view"):
+	case path != "" && (c.Written() != nil || named("write", "edit", "replace", "patch") && c.Field("command") != "view"):
 		return Write
 	case path != "" && (named("read", "view", "open", "cat", "file") || c.Field("command") == "view"):
 		return Read

@@ -87,7 +87,7 @@ func TestOpenTasks(t *testing.T) {
 	var tasks Tasks
 	tasks.Apply("TaskCreate", []byte(`{"subject":"Parse","description":"all of it"}`), "Task #1 created")
 	tasks.Apply("TaskCreate", []byte(`{"subject":"Test"}`), "Task #2 created")
-	tasks.Apply("TaskUpdate", []byte(`{"taskId":"2","status":"completed"}`), "")
+	tasks.Apply("TaskUpdate", []byte(`{"taskId":2,"status":"completed"}`), "")
 	assert.Equal(t, "- #1 [pending] Parse: all of it", tasks.Open())
 	tasks.Apply("TodoWrite", []byte(`{"todos":[{"content":"a","status":"completed"},{"content":"b","status":"in_progress"}]}`), "")
 	assert.Equal(t, "- [in_progress] b", tasks.Open())
@@ -119,6 +119,13 @@ func TestWorkingSetShowsFilesAsTheAgentLeftThem(t *testing.T) {
 	}}
 	assert.Equal(t, "## /app/retry.go\nfunc retry() {\n\twait := maxBackoff\n}", r.WorkingSet(1000))
 	assert.Empty(t, r.WorkingSet(10))
+
+	r = Recent{Folded: 3, Calls: []Call{
+		call("Write", "ok", "file_path", "/a.go", "content", "const port = 1111\n"),
+		call("Write", "ok", "file_path", "/a.go", "content", "x := oldName(1)\ny := oldName(2)\n"),
+		call("Edit", "ok", "file_path", "/a.go", "old_string", "oldName", "new_string", "newName", "replace_all", "true"),
+	}}
+	assert.Equal(t, "## /a.go\nx := newName(1)\ny := newName(2)", r.WorkingSet(1000))
 }
 
 func TestNamesAreIdentifiersThatAreOutOfView(t *testing.T) {

@@ -51,21 +51,31 @@ func (f *file) size() (n int) {
 	return n
 }
 
-// take adds text that the agent saw or wrote, in place of what it contains.
+// take adds text that the agent saw or wrote, in place of what it contains or shows to be out of date.
 func (f *file) take(text string, at int, wrote bool) {
-	f.stretches = slices.DeleteFunc(f.stretches, func(s *stretch) bool { return strings.Contains(text, s.text) })
+	f.stretches = slices.DeleteFunc(f.stretches, func(s *stretch) bool {
+		opening := s.text[:min(len(s.text), sameOpening)]
+		return strings.Contains(text, s.text) || len(text) >= len(s.text)/2 && strings.HasPrefix(text, opening) && !strings.Contains(s.text, text)
+	})
 	f.stretches = append(f.stretches, &stretch{text: text, at: at, wrote: wrote})
 }
 
-// replace applies an edit to every stretch that holds the old text.
-func (f *file) replace(old, text string, at int) {
+// sameOpening is how many bytes must agree for two texts to be versions of one stretch.
+const sameOpening = 80
+
+// replace applies an edit to every stretch that holds the old text: at its first place, or at all.
+func (f *file) replace(old, text string, all bool, at int) {
 	applied := false
 	for _, s := range f.stretches {
 		start := strings.Index(s.text, old)
 		if start < 0 {
 			continue
 		}
-		s.text, applied = s.text[:start]+text+s.text[start+len(old):], true
+		rest := s.text[start+len(old):]
+		if all {
+			rest = strings.ReplaceAll(rest, old, text)
+		}
+		s.text, applied = s.text[:start]+text+rest, true
 		for i := range s.edits {
 			if e := &s.edits[i]; e.start > start {
 				e.start, e.end = e.start+len(text)-len(old), e.end+len(text)-len(old)
@@ -136,8 +146,11 @@ func (f *file) write(c *Call, at int) {
 	olds := c.Fields("oldstring", "oldstr", "oldtext")
 	for i, text := range c.Written() {
 		if i < len(olds) && olds[i] != "" {
-			f.replace(olds[i], text, at)
+			f.replace(olds[i], text, c.Field("replaceall") == "true", at)
 		} else {
+			if c.Field("content", "contents", "filetext") != "" { // the whole file
+				f.stretches = nil
+			}
 			f.take(text, at, true)
 		}
 	}

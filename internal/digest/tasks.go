@@ -7,24 +7,27 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // IsTaskTool reports whether a tool keeps the agent's task list.
 func IsTaskTool(name string) bool {
-	return name == "TaskCreate" || name == "TaskUpdate" || name == "update_plan" ||
-		strings.Contains(name, "Todo") || strings.Contains(name, "todo")
+	name = strings.ToLower(strings.ReplaceAll(name, "_", ""))
+	return slices.Contains([]string{"taskcreate", "taskupdate", "updateplan", "todowrite", "writetodos", "updatetodolist"}, name)
 }
 
 // task holds the fields of a task under the names that agents use for them.
 type task struct {
-	ID          string `json:"taskId"`
-	Subject     string `json:"subject"`
-	Content     string `json:"content"`
-	Title       string `json:"title"`
-	Step        string `json:"step"`
-	Description string `json:"description"`
-	Status      string `json:"status"`
+	ID          jsontext.Value `json:"taskId"` // a string or a number
+	Subject     string         `json:"subject"`
+	Content     string         `json:"content"`
+	Title       string         `json:"title"`
+	Step        string         `json:"step"`
+	Description string         `json:"description"`
+	Status      string         `json:"status"`
 }
+
+func (t *task) id() string { return strings.Trim(string(t.ID), `"#`) }
 
 // Tasks follows an agent's task list through its calls. The zero value is an empty list.
 type Tasks struct{ list []task }
@@ -38,7 +41,7 @@ func (t *Tasks) Apply(name string, input []byte, output string) {
 		Todos []task `json:"todos"`
 		Plan  []task `json:"plan"`
 	}
-	if json.Unmarshal(input, &in) != nil {
+	if json.Unmarshal(input, &in, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) != nil {
 		return
 	}
 	switch {
@@ -46,12 +49,12 @@ func (t *Tasks) Apply(name string, input []byte, output string) {
 		t.list = slices.Concat(in.Todos, in.Plan)
 	case name == "TaskCreate":
 		if number := taskNumber.FindStringSubmatch(output); number != nil {
-			in.Task.ID = number[1]
+			in.Task.ID = jsontext.Value(number[1])
 		}
 		t.list = append(t.list, in.Task)
 	case name == "TaskUpdate":
 		for i, old := range slices.Backward(t.list) {
-			if old.ID == in.Task.ID {
+			if old.id() == in.Task.id() {
 				t.list[i].Status, t.list[i].Subject = cmp.Or(in.Task.Status, old.Status), cmp.Or(in.Task.Subject, old.Subject)
 				t.list[i].Description = cmp.Or(in.Task.Description, old.Description)
 				break
@@ -68,8 +71,8 @@ func (t *Tasks) Open() string {
 			continue
 		}
 		line := "- "
-		if item.ID != "" {
-			line += "#" + item.ID + " "
+		if item.id() != "" {
+			line += "#" + item.id() + " "
 		}
 		line += "[" + cmp.Or(item.Status, "pending") + "] " + cmp.Or(item.Subject, item.Content, item.Title, item.Step)
 		if item.Description != "" {

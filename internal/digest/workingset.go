@@ -81,7 +81,7 @@ func (r *Recent) pieces() (files []*file, pieces []piece) {
 			for start := 0; start < len(s.text); {
 				p := piece{file: i, stretch: j, start: start, end: pieceEnd(s.text, start)}
 				p.odds = odds + 1.67*s.freshEdit(p.start, p.end, last)
-				for _, word := range identifiers(s.text[p.start:p.end]) {
+				for _, word := range identifiers(s.text[p.start:min(p.end, p.start+4*pieceBytes)]) {
 					if _, ok := holders[word]; ok && !slices.Contains(p.shared, word) {
 						p.shared = append(p.shared, word)
 						holders[word]++

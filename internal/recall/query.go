@@ -42,7 +42,7 @@ type query struct {
 func (q *query) find(t term) set { return q.low[t&2047] & q.middle[t>>11&2047] & q.high[t>>22] }
 
 func (q *query) add(t term) {
-	if len(q.terms) < maxTerms && q.find(t) == 0 && !stopTerms[t] {
+	if len(q.terms) < maxTerms && q.find(t) == 0 {
 		bit := set(1) << len(q.terms)
 		q.low[t&2047] |= bit
 		q.middle[t>>11&2047] |= bit
@@ -57,7 +57,7 @@ func (x Index) parse(text string) *query {
 		text = text[:maxQuery] + " " + text[len(text)-maxQuery:]
 	}
 	q := &query{}
-	for _, t := range x.rarest(appendTerms(nil, text)) {
+	for _, t := range x.rarest(queryTerms(text)) {
 		q.add(t)
 	}
 	q.own = len(q.terms)
@@ -68,7 +68,7 @@ func (x Index) parse(text string) *query {
 	}
 	for _, sentence := range sentenceEnd.Split(text, maxSentences) {
 		var has set
-		for _, t := range appendTerms(nil, sentence) {
+		for _, t := range queryTerms(sentence) {
 			has |= q.find(t)
 			for _, other := range related[t] {
 				has |= q.find(other)
@@ -81,7 +81,7 @@ func (x Index) parse(text string) *query {
 
 // rarest returns terms if they are few, and otherwise the rarest that the index has, in their order.
 func (x Index) rarest(terms []term) []term {
-	distinct := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(terms))), func(t term) bool { return stopTerms[t] })
+	distinct := slices.Compact(slices.Sorted(slices.Values(terms)))
 	if len(distinct) <= maxTerms || x.counts == nil {
 		return terms
 	}

@@ -41,6 +41,7 @@ func TestSearchFindsThePassage(t *testing.T) {
 		"what stopped the widgets":      "stopping widget 7",
 		"the HTTP server's backoff":     "maxHTTPServerBackoff = 9",
 		"what is MAX_BACKOFF set to":    "maxBackoff = 9",
+		"What was the throughput?":      "throughput 9 MB/s",
 		"how is it configured":          "config: strict",
 		"缓存的过期时间是多少":                    "设置缓存过期为九秒",
 		"キャッシュの有効期限は？":                  "キャッシュを九秒で消去",

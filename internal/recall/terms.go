@@ -1,6 +1,8 @@
 package recall
 
 import (
+	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -182,8 +184,9 @@ func hashRunes(runes ...rune) term {
 	return h
 }
 
-// stopTerms are words that say nothing of what a prompt is about. A query leaves them out.
-var stopTerms = func() map[term]bool {
+// stopWords say nothing of what a prompt is about. They are compared as they are spelled, since
+// the stem of "through" is also that of "throughput".
+var stopWords, stopTerms = func() (map[string]bool, map[term]bool) {
 	const words = `
 	a about above after again all also am an and any anything are around as at back be because been before being both but by
 	can could did do does doing done don during each earlier either else even ever every exactly few for from further get go going
@@ -192,6 +195,8 @@ var stopTerms = func() map[term]bool {
 	quite rather re really right said same say see seem shall she should since so some something sounds still such sure tell than thank thanks that
 	the their them then there these they thing think this those though through to too try until up upon us use used ve very via want was way we well
 	were what whatever when where whether which while who whom whose why will with within without would yeah yep yes yet you your
+	looks looking makes making needs needed used uses using wants wanted seems says tried trying things gets means knows
+	don didn doesn isn wasn aren
 	ahead continue proceed fine nice cool perfect lgtm hmm hi hello
 	а без бы был была были было быть в вам вас вот все всё вы где да давай для до его ее если есть еще же за и из или им их к как какая какие
 	какой когда кто ли мне мы на надо нас не нет но ну о об он она они от по пожалуйста почему при продолжай с сколько со спасибо так там то тут ты у уже
@@ -199,9 +204,23 @@ var stopTerms = func() map[term]bool {
 	什么 怎么 多少 哪个 哪些 我们 你们 这个 那个 一下 可以 好的 继续 谢谢 是的 时候 的是 了吗
 	です ます した ください はい ありがとう 続けて でしたか ですか
 	무엇 어떻게 계속 감사합니다 네 했나요 인가요 주세요`
-	set := map[term]bool{}
-	for _, t := range appendTerms(nil, words) {
-		set[t] = true
+	spelled, terms := map[string]bool{}, map[term]bool{}
+	for word := range strings.FieldsSeq(words) {
+		if spelled[word] = true; word[0] >= utf8.RuneSelf { // these may stand in a text without spaces
+			for _, t := range appendTerms(nil, word) {
+				terms[t] = true
+			}
+		}
 	}
-	return set
+	return spelled, terms
 }()
+
+// queryTerms returns the terms of a prompt, without its stop words.
+func queryTerms(text string) (terms []term) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r < utf8.RuneSelf && classOf[r] == separator && r != '_' && r != '-' }) {
+		if !stopWords[strings.ToLower(word)] {
+			terms = appendTerms(terms, word)
+		}
+	}
+	return slices.DeleteFunc(terms, func(t term) bool { return stopTerms[t] })
+}
