@@ -71,6 +71,9 @@ func (c *call) execute(cmd *cobra.Command, args []string) error {
 	if cause := context.Cause(c.ctx); cause != nil {
 		err = cause
 	}
+	if refusal, ok := errors.AsType[*remoteError](err); ok {
+		err = errors.New(safe(refusal.message))
+	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		err = fmt.Errorf("no gateway answers (%w); start one with `gateway serve`, or name one with --url", dial)
 	}

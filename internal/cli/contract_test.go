@@ -93,6 +93,9 @@ func sampleLines(path string, d command) []string {
 		}
 		path += " " + sample
 	}
+	if bare == "users update" {
+		path += " --role admin"
+	}
 	if d.confirm != "" {
 		path += " --yes"
 	}

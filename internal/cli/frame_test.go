@@ -108,6 +108,7 @@ func TestBadInputSendsNothing(t *testing.T) {
 		"tokens revoke eyJa.private.c --yes":     "looks like a key",
 		"tokens create a --expires-in 0":         "such as 30d",
 		"threads delete .. --yes":                "must not be",
+		"users update a":                         "nothing to change",
 		"threads pin a":                          "TURN is missing",
 		"threads pin a b":                        "whole number",
 		"threads fold a --at soon":               "latest",

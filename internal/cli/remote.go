@@ -166,10 +166,11 @@ func (r *Remote) Do(request *http.Request) (*http.Response, error) {
 	if location := reply.Header.Get("Location"); location != "" {
 		message = fmt.Sprintf("%s redirects to %q; give --url the address that it ends at", r.URL, location)
 	}
-	return nil, &remoteError{reply.StatusCode, reply.Header, safe(cmp.Or(message, fmt.Sprintf("%s answered with status %d", request.URL, reply.StatusCode)))}
+	return nil, &remoteError{reply.StatusCode, reply.Header, cmp.Or(message, fmt.Sprintf("%s answered with status %d", request.URL, reply.StatusCode))}
 }
 
-// remoteError is a refusal by the gateway. Its text is the API's own message.
+// remoteError is a refusal by the gateway. Its text is the API's own message, not yet safe for
+// a terminal.
 type remoteError struct {
 	status  int
 	header  http.Header

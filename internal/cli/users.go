@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/pleat-gateway/pleat/api"
@@ -39,7 +40,12 @@ func users() command {
 			flag(&change.Role, "role", "`admin|member`"),
 			flag(&change.Operator, "operator", "let them manage tenants, which revokes their tokens; --operator=false takes it back"),
 		},
-		call: func(c *call) (*http.Response, error) { return c.api.UpdateUser(c.ctx, c.arg(0), change) },
+		call: func(c *call) (*http.Response, error) {
+			if change == (api.UserChange{}) {
+				return nil, errors.New("nothing to change; give --role or --operator")
+			}
+			return c.api.UpdateUser(c.ctx, c.arg(0), change)
+		},
 	}, {
 		use: "disable USER", short: "Refuse a user's tokens until they are enabled again",
 		call: func(c *call) (*http.Response, error) { return setDisabled(c, true) },
