@@ -50,4 +50,4 @@ LIMIT @max_rows::bigint;
 
 -- name: ListLimitedSubjects :many
 SELECT subject, scope FROM limits
-WHERE scope <> 'default' AND num_nonnulls(daily_dollars, monthly_dollars, requests_per_minute) > 0;
+WHERE scope <> 'default' AND num_nonnulls(daily_dollars, monthly_dollars, requests_per_minute, models) > 0;

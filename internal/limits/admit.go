@@ -140,14 +140,17 @@ func (s *Service) current(ctx context.Context, a *allowance, now time.Time) (l L
 		l, sum, ok = a.limits, a.spent, now.Sub(a.confirmed) < maxStaleness
 		return ok && !a.confirmed.Before(a.changed)
 	}
-	if !look() {
-		s.ask(ctx, a, func(ctx context.Context) error {
-			if look() || s.alone.Load() {
-				return nil
-			}
-			return s.load(ctx, a)
-		})
-		look()
+	if look() {
+		return l, sum, true
+	}
+	answered := s.ask(ctx, a, func(ctx context.Context) error {
+		if look() || s.alone.Load() {
+			return nil
+		}
+		return s.load(ctx, a)
+	})
+	if look(); !ok && answered && s.roster.Load().unlimited(a.subject, now) {
+		return Limits{}, sum, true
 	}
 	return l, sum, ok
 }

@@ -36,11 +36,25 @@ type Service struct {
 	stopped chan struct{}
 	// alone says that the database failed and no poll has succeeded since.
 	alone atomic.Bool
+	// roster is nil until the first poll.
+	roster atomic.Pointer[roster]
 	// swept is the minute in which the poll last deleted old leases.
 	swept int64
 
 	mu         sync.RWMutex
 	allowances map[uuid.UUID]*allowance
+}
+
+// roster says who has any limits, so that an outage does not keep out the others.
+type roster struct {
+	marker    uuid.UUID
+	confirmed time.Time
+	limited   map[uuid.UUID]bool
+}
+
+// unlimited reports whether the subject is known, recently enough, to have no limits.
+func (r *roster) unlimited(subject uuid.UUID, now time.Time) bool {
+	return r != nil && now.Sub(r.confirmed) < maxStaleness && !r.limited[subject]
 }
 
 // Open returns a Service on a migrated database, which it polls until Close.
@@ -110,11 +124,11 @@ func (s *Service) watch(ctx context.Context) {
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	for {
+		s.poll(ctx)
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			s.poll(ctx)
 		}
 	}
 }
@@ -134,6 +148,9 @@ func (s *Service) refresh(ctx context.Context) error {
 	marker, err := s.queries.GetAccessMarker(ctx)
 	if err != nil {
 		return fmt.Errorf("check for changes to limits: %w", err)
+	}
+	if err := s.refreshRoster(ctx, marker, now); err != nil {
+		return err
 	}
 	s.mu.RLock()
 	all := slices.Collect(maps.Values(s.allowances))
@@ -171,6 +188,23 @@ func (s *Service) refresh(ctx context.Context) error {
 	s.swept = minuteOf(now)
 	// Old enough that no replica still locks them, even with a clock that is somewhat behind.
 	return s.queries.DeleteOldLeases(ctx, minuteOf(now.Add(-maxStaleness)))
+}
+
+func (s *Service) refreshRoster(ctx context.Context, marker uuid.UUID, now time.Time) error {
+	if old := s.roster.Load(); old != nil && old.marker == marker {
+		s.roster.Store(&roster{marker, now, old.limited})
+		return nil
+	}
+	rows, err := s.queries.ListLimitedSubjects(ctx)
+	if err != nil {
+		return fmt.Errorf("list who has limits: %w", err)
+	}
+	limited := make(map[uuid.UUID]bool, len(rows))
+	for _, row := range rows {
+		limited[row.Subject] = true
+	}
+	s.roster.Store(&roster{marker, now, limited})
+	return nil
 }
 
 func (s *Service) load(ctx context.Context, allowances ...*allowance) error {

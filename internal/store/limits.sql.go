@@ -158,7 +158,7 @@ func (q *Queries) LeaseRequests(ctx context.Context, arg LeaseRequestsParams) ([
 
 const listLimitedSubjects = `-- name: ListLimitedSubjects :many
 SELECT subject, scope FROM limits
-WHERE scope <> 'default' AND num_nonnulls(daily_dollars, monthly_dollars, requests_per_minute) > 0
+WHERE scope <> 'default' AND num_nonnulls(daily_dollars, monthly_dollars, requests_per_minute, models) > 0
 `
 
 type ListLimitedSubjectsRow struct {
