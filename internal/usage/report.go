@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -90,23 +91,27 @@ func (r *Reader) Report(ctx context.Context, f Filter, by string, page tenants.Q
 	if tenants.Trim(f.Thread) != "" {
 		table = "usage_thread_days"
 	}
+	// Threads are too many to fetch, so their page and their total come from two queries, side by side.
+	var threads sync.WaitGroup
+	var threadsErr error
+	if report.By == "thread" {
+		threads.Go(func() { report.Rows, threadsErr = r.threads(ctx, where, int(skip), page.Limit) })
+	}
 	rows, err := r.groups(ctx, table, column, where)
-	if err != nil {
+	threads.Wait()
+	if err := cmp.Or(err, threadsErr); err != nil {
 		return Report{}, err
 	}
 	for _, row := range rows {
 		report.Total.add(row)
 	}
-	// Threads are too many to fetch, so the groups above served only for their total.
-	if report.By == "thread" {
-		report.Rows, err = r.threads(ctx, where, int(skip), page.Limit)
-	} else {
+	if report.By != "thread" {
 		report.Rows = rows[min(int(skip), len(rows)):]
 	}
 	if page.Limit > 0 && len(report.Rows) > page.Limit {
 		report.Rows, report.Next = report.Rows[:page.Limit], strconv.Itoa(int(skip)+page.Limit)
 	}
-	return report, err
+	return report, nil
 }
 
 // wholeDays widens the filter's span to whole days, and fills in its open ends.
@@ -137,8 +142,7 @@ func (r *Reader) groups(ctx context.Context, table, column string, where *condit
 		label, sums, table, where, column, order), where.args)
 }
 
-// threads returns up to one more than limit. It ranks by dollars alone and sums the rest only for
-// the page, which takes a third of the time.
+// threads returns up to one more than limit. It ranks by dollars alone, and sums the rest only for the page.
 func (r *Reader) threads(ctx context.Context, where *conditions, skip, limit int) ([]Row, error) {
 	onPage := "true"
 	if limit > 0 {
