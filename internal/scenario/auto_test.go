@@ -18,7 +18,7 @@ import (
 
 // These tests leave wide margins, so that they hold the rules of mode auto and not its thresholds.
 
-const introduction = "folds old tool calls"
+const introduction = "folds runs of old tool calls"
 
 func markerKinds() map[string]agent.Markers {
 	return map[string]agent.Markers{"five minutes": agent.ShortMarkers, "one hour": agent.LongMarkers, "no markers": agent.NoMarkers}

@@ -65,7 +65,7 @@ func TestRecallQuotesExactlyUnderTheFoldsID(t *testing.T) {
 	t.Parallel()
 	c := knowing(t, lease, "the canteen serves lentils at noon")
 	before := c.last()
-	id := regexp.MustCompile(`Pleat fold (\S+):`).FindStringSubmatch(before.Request.Text())
+	id := regexp.MustCompile(`Pleat fold (\S+),`).FindStringSubmatch(before.Request.Text())
 	require.NotNil(t, id)
 
 	x := c.say(aboutLease)
