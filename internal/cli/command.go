@@ -49,8 +49,9 @@ type command struct {
 	run func(c *call) error
 }
 
-// AddCommands adds the admin commands to root, whose PersistentPreRunE must call env.ApplyTo.
+// AddCommands adds the joining and admin commands to root, whose PersistentPreRunE must call env.ApplyTo.
 func AddCommands(root *cobra.Command, env Environment) {
+	addJoining(root, env)
 	group := &cobra.Group{ID: "admin", Title: "Commands for a running gateway:"}
 	root.AddGroup(group)
 	for _, topic := range topics() {

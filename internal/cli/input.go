@@ -72,14 +72,11 @@ func await(ctx context.Context, read func() (string, error)) (string, error) {
 func (c *call) secret(path string) string {
 	var key string
 	var err error
-	switch fd, typed := terminal(c.cmd); {
-	case path != "" && path != "-":
+	if path != "" && path != "-" {
 		path, _ = c.env.ExpandHome(path)
 		key, err = readToken(path)
-	case typed:
-		key, err = c.typedSecret(fd)
-	default:
-		key, err = await(c.ctx, func() (string, error) { return tokenFrom(c.cmd.InOrStdin()) })
+	} else {
+		key, err = readSecret(c.ctx, c.cmd, "API key")
 	}
 	if err != nil {
 		c.fail(fmt.Errorf("read the key from standard input or --key-file: %w", err))
@@ -87,15 +84,20 @@ func (c *call) secret(path string) string {
 	return key
 }
 
-func (c *call) typedSecret(fd int) (string, error) {
+// readSecret reads one word from standard input. A terminal is asked for it by name.
+func readSecret(ctx context.Context, cmd *cobra.Command, name string) (string, error) {
+	fd, typed := terminal(cmd)
+	if !typed {
+		return await(ctx, func() (string, error) { return tokenFrom(cmd.InOrStdin()) })
+	}
 	state, err := term.GetState(fd)
 	if err != nil {
 		return "", err
 	}
 	defer term.Restore(fd, state) //nolint:errcheck // Only an interrupt leaves the echo off, and nothing more can be done.
-	fmt.Fprint(c.cmd.ErrOrStderr(), "API key (not shown): ")
-	defer c.say("")
-	return await(c.ctx, func() (string, error) {
+	fmt.Fprint(cmd.ErrOrStderr(), name, " (not shown): ")
+	defer fmt.Fprintln(cmd.ErrOrStderr())
+	return await(ctx, func() (string, error) {
 		line, err := term.ReadPassword(fd)
 		if err != nil {
 			return "", err

@@ -2,12 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/login"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/upstream"
 )
@@ -25,16 +26,25 @@ const maxSmallRead = 64 << 10
 
 // RemoteOptions are the flags of every command that calls a running gateway.
 type RemoteOptions struct {
-	url, tokenFile, dataDir string
-	flags                   *pflag.FlagSet
+	url, tokenFile, dataDir, configDir string
+	flags                              *pflag.FlagSet
 }
 
 // AddFlags declares the flags.
 func (o *RemoteOptions) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&o.url, "url", "", "base URL of the gateway (default: GATEWAY_LISTEN, else your latest sign-in, else http://"+DefaultListen+")")
+	o.addTokenFlags(flags)
+	o.addConfigFlag(flags)
+}
+
+func (o *RemoteOptions) addTokenFlags(flags *pflag.FlagSet) {
 	o.flags = flags
-	flags.StringVar(&o.url, "url", "", "base URL of the gateway (default: GATEWAY_LISTEN, else http://"+DefaultListen+")")
-	flags.StringVar(&o.tokenFile, "token-file", "", "file that holds a Pleat token (default: GATEWAY_TOKEN, else admin.token for a loopback URL)")
+	flags.StringVar(&o.tokenFile, "token-file", "", "file that holds a Pleat token (default: GATEWAY_TOKEN, else your sign-in, else admin.token for a loopback URL)")
 	flags.StringVar(&o.dataDir, "data-dir", "", "folder that holds admin.token (default ~/.local/share/pleat)")
+}
+
+func (o *RemoteOptions) addConfigFlag(flags *pflag.FlagSet) {
+	flags.StringVar(&o.configDir, "config-dir", "", "folder that holds your sign-ins (default ~/.config/pleat)")
 }
 
 // Remote is a connection to a gateway. Through it and its admin client, any reply but a success
@@ -49,17 +59,37 @@ type Remote struct {
 	client  *http.Client
 }
 
-// Connect makes no call. It succeeds without a token, so a command that needs one checks NoToken.
+// Connect makes no call, except to renew a sign-in. It succeeds without a token, so a command that
+// needs one checks NoToken.
 func (o *RemoteOptions) Connect(env Environment) (*Remote, error) {
-	base, err := gatewayURL(cmp.Or(tenants.Trim(o.url), localURL(env("GATEWAY_LISTEN"))))
+	token, noToken := o.givenToken(env)
+	store, noStore := env.logins(o.configDir)
+	// Whoever names a token or a data folder does not mean their sign-in, nor its gateway.
+	signedIn := token == "" && noToken == nil && noStore == nil && o.dataDir == ""
+	address := tenants.Trim(o.url)
+	if address == "" && signedIn && env("GATEWAY_LISTEN") == "" {
+		address = store.Latest()
+	}
+	base, err := gatewayURL("--url", cmp.Or(address, localURL(env("GATEWAY_LISTEN"))))
 	if err != nil {
 		return nil, err
 	}
-	r := &Remote{URL: base, Loopback: isLoopback(base), client: &http.Client{
+	if signedIn {
+		token, noToken = store.Token(context.Background(), base)
+	}
+	if token == "" && (noToken == nil || errors.Is(noToken, login.ErrNone)) {
+		token, noToken = o.adminToken(env, base)
+	}
+	r, err := newRemote(base, token)
+	r.NoToken = safeError(noToken)
+	return r, err
+}
+
+func newRemote(base *url.URL, token string) (r *Remote, err error) {
+	r = &Remote{URL: base, Loopback: login.IsLoopback(base), token: token, client: &http.Client{
 		// A redirect would turn a change into a GET, or carry the token elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
-	r.token, r.NoToken = o.token(env, r.Loopback)
 	r.Admin, err = api.NewClientWithResponses(base.String(), api.WithHTTPClient(r))
 	return r, err
 }
@@ -73,8 +103,8 @@ func localURL(address string) string {
 	return "http://" + address
 }
 
-// gatewayURL reads a base URL. Without a scheme it is HTTPS, or HTTP on loopback.
-func gatewayURL(text string) (*url.URL, error) {
+// gatewayURL reads a base URL, which its error calls name. Without a scheme it is HTTPS, or HTTP on loopback.
+func gatewayURL(name, text string) (*url.URL, error) {
 	bare := !strings.Contains(text, "://")
 	if bare {
 		text = "https://" + ListenAddress(text)
@@ -82,36 +112,38 @@ func gatewayURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		// Without the text, which may hold a password.
-		return nil, errors.New("--url must look like https://HOST[:PORT][/PATH], with no user, query or fragment")
+		return nil, errors.New(name + " must look like https://HOST[:PORT][/PATH], with no user, query or fragment")
 	}
-	if bare && isLoopback(u) {
+	if bare && login.IsLoopback(u) {
 		u.Scheme = "http"
 	}
+	// One spelling, since sign-ins are stored by URL.
+	u.Host = strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
 	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/v1"), ""
 	return u, nil
 }
 
-func isLoopback(u *url.URL) bool {
-	address, err := netip.ParseAddr(u.Hostname())
-	return err == nil && address.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost")
-}
-
-// token finds the caller's token. The local admin's never leaves the machine unasked.
-func (o *RemoteOptions) token(env Environment, loopback bool) (string, error) {
-	const how = "set GATEWAY_TOKEN or give --token-file"
+// givenToken returns the token that a flag or a variable names, or "".
+func (o *RemoteOptions) givenToken(env Environment) (string, error) {
 	if o.flags.Changed("token-file") {
-		token, err := readToken(tenants.Trim(o.tokenFile))
+		path, _ := env.ExpandHome(tenants.Trim(o.tokenFile))
+		token, err := readToken(path)
 		if err != nil {
 			return "", fmt.Errorf("--token-file: %w", err)
 		}
 		return token, nil
 	}
-	switch token, err := env.Secret("GATEWAY_TOKEN"); {
-	case err != nil:
+	token, err := env.Secret("GATEWAY_TOKEN")
+	if err != nil || token == "" {
 		return "", err
-	case token != "":
-		return oneToken(token)
-	case !loopback:
+	}
+	return oneToken(token)
+}
+
+// adminToken returns the local admin's token, which never leaves the machine unasked.
+func (o *RemoteOptions) adminToken(env Environment, base *url.URL) (string, error) {
+	const how = "run `gateway login URL`, set GATEWAY_TOKEN or give --token-file"
+	if !login.IsLoopback(base) {
 		return "", errors.New("no token, and admin.token is only sent to a loopback URL; " + how)
 	}
 	dir, err := env.DataDir(o.dataDir)
