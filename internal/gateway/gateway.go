@@ -21,7 +21,6 @@ import (
 	"github.com/pleat-gateway/pleat/internal/store/embedded"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
-	"github.com/pleat-gateway/pleat/internal/upstream"
 	"github.com/pleat-gateway/pleat/internal/usage"
 )
 
@@ -104,13 +103,6 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	threadStore := threads.New(pool, keyring, g.logger)
 	g.closers = append(g.closers, threadStore.Close)
 	config.Engine.Store, config.Engine.Logger = threadStore, g.logger
-	if config.Engine.Transport == nil {
-		config.Engine.Transport = upstream.NewTransport() // One pool of connections for the engine and the admin API.
-	}
-	client, err := upstream.New(config.Engine.Upstream, config.Engine.Transport)
-	if err != nil {
-		return err
-	}
 	measured := measure(&config.Engine, pool)
 	limiter := g.account(&config.Engine, pool, measured.Registry())
 	engine, err := pleat.New(config.Engine)
@@ -128,7 +120,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	if err := g.install(ctx, people, folder, config.UpstreamKey); err != nil {
 		return err
 	}
-	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Metrics: measured, Usage: usage.NewReader(pool), Limits: limiter, Upstream: client, Logger: g.logger})
+	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Metrics: measured, Usage: usage.NewReader(pool), Limits: limiter, Logger: g.logger})
 	return err
 }
 

@@ -15,7 +15,6 @@ import (
 	"github.com/pleat-gateway/pleat/internal/metrics"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
-	"github.com/pleat-gateway/pleat/internal/upstream"
 	"github.com/pleat-gateway/pleat/internal/usage"
 )
 
@@ -27,9 +26,7 @@ type Config struct {
 	Metrics *metrics.Metrics
 	Usage   *usage.Reader
 	Limits  *limits.Service
-	// Upstream carries the calls that the admin API itself makes.
-	Upstream *upstream.Client
-	Logger   *slog.Logger
+	Logger  *slog.Logger
 }
 
 type server struct{ Config }
