@@ -59,20 +59,33 @@ func eachVariant(t *testing.T, test func(*testing.T, *claudeCode)) {
 type claudeCode struct {
 	*session
 	variant
-	home   string
+	home string
+	// access holds the variables that say where the client goes, and with which credential.
+	access []string
 	input  io.Writer
 	output *jsontext.Decoder
 	stop   func()
 }
 
+// newClaudeCode starts a client that has the session's long-lived token.
 func newClaudeCode(t *testing.T, v variant) *claudeCode {
+	t.Helper()
+	c := installClaudeCode(newSession(t), v)
+	c.access = []string{"ANTHROPIC_BASE_URL=" + c.baseURL, "ANTHROPIC_AUTH_TOKEN=" + c.token}
+	c.start("--session-id")
+	return c
+}
+
+// installClaudeCode prepares a project and an empty home folder for a client that has yet to start.
+func installClaudeCode(s *session, v variant) *claudeCode {
+	t := s.t
 	t.Helper()
 	interfaces, err := net.Interfaces()
 	require.NoError(t, err)
 	for _, i := range interfaces {
 		require.True(t, i.Flags&net.FlagLoopback != 0 || i.Flags&net.FlagUp == 0, "the client may reach only loopback: run scripts/test-claude-code")
 	}
-	c := &claudeCode{session: newSession(t), variant: v, home: t.TempDir()}
+	c := &claudeCode{session: s, variant: v, home: t.TempDir(), stop: func() {}}
 	for turn := range maxTurns {
 		for step := range stepsPerTurn {
 			c.write(fileName(turn, step), fileText(fileName(turn, step)))
@@ -81,7 +94,6 @@ func newClaudeCode(t *testing.T, v variant) *claudeCode {
 	c.write("CLAUDE.md", projectRule)
 	c.write(".claude/skills/triage/SKILL.md", "---\nname: triage\ndescription: Triages logs\n---\n"+skillText)
 	c.ask = c.say
-	c.start("--session-id")
 	t.Cleanup(func() { c.stop() })
 	return c
 }
@@ -101,10 +113,7 @@ func (c *claudeCode) start(sessionFlag string) {
 	cmd := exec.CommandContext(ctx, binary, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
 		sessionFlag, sessionID, "--model", c.model, "--permission-mode", "manual", "--allowedTools", "Bash,Read")
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = c.dir, t.Output(), time.Second
-	cmd.Env = []string{
-		"HOME=" + c.home, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "ANTHROPIC_BASE_URL=" + c.baseURL, "ANTHROPIC_AUTH_TOKEN=" + c.token,
-		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
-	}
+	cmd.Env = append([]string{"HOME=" + c.home, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}, c.access...)
 	if c.hints {
 		cmd.Env = append(cmd.Env, "CLAUDE_CODE_GATEWAY_HINT_HEADERS=1")
 	}

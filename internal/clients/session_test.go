@@ -17,6 +17,7 @@ import (
 	"github.com/pleat-gateway/pleat/api"
 	"github.com/pleat-gateway/pleat/internal/engine"
 	"github.com/pleat-gateway/pleat/internal/forward"
+	"github.com/pleat-gateway/pleat/internal/gateway"
 	"github.com/pleat-gateway/pleat/internal/gateway/gatewaytest"
 	"github.com/pleat-gateway/pleat/internal/simulator"
 	"github.com/pleat-gateway/pleat/internal/store/storetest"
@@ -34,15 +35,21 @@ type session struct {
 	// ask has the client take a prompt to its final reply, which it returns.
 	ask   func(prompt string) string
 	turns int
+	// rejections counts those that the test expects of the simulator.
+	rejections int
 
 	mu    sync.Mutex
 	notes []engine.Note
 }
 
-func newSession(t *testing.T) *session {
+func newSession(t *testing.T) *session { return newSessionWith(t, nil) }
+
+func newSessionWith(t *testing.T, configure func(*gateway.Config)) *session {
 	t.Helper()
 	s := &session{t: t, dir: t.TempDir()}
-	s.Gateway = gatewaytest.Start(t, gatewaytest.Options{Simulator: simulator.Config{Keys: []string{gatewaytest.TeamKey}, Script: script(s.dir)}})
+	s.Gateway = gatewaytest.Start(t, gatewaytest.Options{
+		Simulator: simulator.Config{Keys: []string{gatewaytest.TeamKey}, Script: script(s.dir)}, Configure: configure,
+	})
 	s.token = s.AddUser("member-a", api.RoleMember).Token
 	target, err := url.Parse(s.URL)
 	require.NoError(t, err)
@@ -52,7 +59,7 @@ func newSession(t *testing.T) *session {
 		relay.ServeHTTP(w, r)
 	}))
 	t.Cleanup(proxy.Close)
-	t.Cleanup(func() { assert.Empty(t, s.Simulator.Rejections()) })
+	t.Cleanup(func() { assert.Len(t, s.Simulator.Rejections(), s.rejections) })
 	s.baseURL = proxy.URL
 	return s
 }

@@ -61,7 +61,7 @@ func script(dir string) func(*simulator.Request) simulator.Reply {
 func wholeSteps(req *simulator.Request, turn int) (steps int) {
 	for _, result := range req.Blocks("tool_result") {
 		text := simulator.Message{Content: []simulator.Block{result}}.Text()
-		if strings.HasPrefix(result.ID, fmt.Sprintf("toolu_%d_", turn)) && strings.Count(text, "→ ok") == 150 {
+		if strings.HasPrefix(result.ID, fmt.Sprintf("toolu_%d_", turn)) && strings.Count(text, "→ ok") >= 150 { // recall may add lines
 			steps++
 		}
 	}
