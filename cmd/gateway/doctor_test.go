@@ -105,6 +105,8 @@ func TestDoctorNamesWhatIsWrong(t *testing.T) {
 		"warn window: .*claude-none":         set("GATEWAY_MODEL", " Claude-None "),
 		"fail upstream: .*401 to your own":   put("users/admin/key", `{"api_key":"sk-test-revoked"}`),
 		"warn settings: mode is observe":     put("settings", `{"mode":"observe"}`),
+		"warn settings: mode is off":         put("users/admin/settings", `{"mode":"off"}`),
+		"warn settings: .* is paused":        put("settings", `{"paused":true}`),
 		"warn settings: keep_turns is 4: .*": put("settings", `{"keep_turns":4}`),
 		"fail upstream: Overloaded now": func(g *gatewaytest.Gateway, _ variables) {
 			g.Simulator.Inject(simulator.Models, simulator.Status(529, "Overloaded\x1b\nnow"))

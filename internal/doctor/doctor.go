@@ -85,6 +85,7 @@ type Doctor struct {
 
 	checks []Check
 	spend  *Spend
+	user   string
 	key    api.KeySource
 	model  modelInfo
 }

@@ -40,10 +40,25 @@ func TestSurprisingSettings(t *testing.T) {
 		require.NoError(t, json.Unmarshal(defaults, &s))
 		require.NoError(t, json.Unmarshal([]byte(change), &s))
 		var names []string
-		for _, c := range surprises(s) {
+		for _, c := range surprises(s, "member-a") {
 			names = append(names, strings.Fields(c.Detail)[0])
 		}
 		assert.Equal(t, want, strings.Join(names, " "), change)
+	}
+}
+
+func TestAdviceNamesTheLayerThatHoldsTheSetting(t *testing.T) {
+	t.Parallel()
+	for reply, want := range map[string]string{
+		`{"mode":"off","origins":{"mode":"tenant"}}`:               "an admin run `gateway settings set mode=default`",
+		`{"mode":"off","origins":{"mode":"user"}}`:                 "`gateway settings set mode=default --user member-a`",
+		`{"mode":"off","origins":{"mode":"paused"},"paused":true}`: "`gateway settings set paused=false`",
+	} {
+		var s api.Settings
+		require.NoError(t, json.Unmarshal([]byte(reply), &s))
+		found := surprises(s, "member-a")
+		require.Len(t, found, 1)
+		assert.Contains(t, found[0].Fix, want)
 	}
 }
 

@@ -19,8 +19,8 @@ const (
 	expiryNotice = 14 * 24 * time.Hour
 
 	fixAddress = "Start the gateway with `gateway serve`, or give its address with --url."
-	fixToken   = "Put a valid Pleat token in GATEWAY_TOKEN. An admin mints one with POST /admin/v1/users/{name}/tokens."
-	fixKey     = "Set the team's key with PUT /admin/v1/key, or your own with PUT /admin/v1/users/{name}/key."
+	fixToken   = "Put a valid Pleat token in GATEWAY_TOKEN. An admin mints one with `gateway tokens create USER`."
+	fixKey     = "Set your own key with `gateway keys set`, or have an admin set the team's with `gateway keys set-team`."
 	fixLog     = "See the gateway's log for the cause."
 )
 
@@ -90,7 +90,7 @@ func (d *Doctor) token(ctx context.Context) bool {
 		return d.add(Check{"token", Fail, "what answers at this address is not Pleat's admin API", fixAddress})
 	}
 	me := reply.JSON200
-	d.key = me.Key
+	d.user, d.key = me.Name, me.Key
 	detail := fmt.Sprintf("%s (%s of %s), valid until %s", me.Name, me.Role, me.Tenant, me.TokenExpiresAt.UTC().Format("2006-01-02 15:04 MST"))
 	if time.Until(me.TokenExpiresAt) < expiryNotice {
 		return d.add(Check{"token", Warn, detail + ", which is soon", fixToken})
@@ -153,14 +153,14 @@ func (d *Doctor) window(ctx context.Context) bool {
 }
 
 func (d *Doctor) settings(ctx context.Context) bool {
-	reply, err := d.Admin.GetSettingsWithResponse(ctx)
+	reply, err := d.Admin.GetUserSettingsWithResponse(ctx, d.user)
 	if err != nil {
 		return d.add(Check{"settings", Fail, err.Error(), fixLog})
 	}
 	if reply.JSON200 == nil {
 		return d.add(Check{"settings", Fail, "the reply is not JSON", fixAddress})
 	}
-	found := surprises(*reply.JSON200)
+	found := surprises(*reply.JSON200, d.user)
 	for _, c := range found {
 		d.add(c)
 	}
@@ -173,12 +173,19 @@ const (
 	lowClientCompactAt          = 50_000
 )
 
-// surprises returns a warning for each setting that does what a team may not expect.
-func surprises(s api.Settings) (found []Check) {
+// surprises returns a warning for each of a user's settings that does what they may not expect.
+func surprises(s api.Settings, user string) (found []Check) {
+	if s.Paused {
+		return []Check{{"settings", Warn, "the tenant is paused: nothing is folded unless someone asks, so nothing is saved",
+			"Unless that is meant, have an admin run `gateway settings set paused=false`."}}
+	}
 	warn := func(applies bool, setting, format string, args ...any) {
 		if applies {
-			found = append(found, Check{"settings", Warn, setting + " is " + fmt.Sprintf(format, args...),
-				fmt.Sprintf(`Unless that is meant, restore the default with PUT /admin/v1/settings {"%s":null}.`, setting)})
+			fix := "have an admin run `gateway settings set " + setting + "=default`."
+			if s.Origins[setting] == api.SettingOriginUser {
+				fix = "run `gateway settings set " + setting + "=default --user " + user + "`."
+			}
+			found = append(found, Check{"settings", Warn, setting + " is " + fmt.Sprintf(format, args...), "Unless that is meant, " + fix})
 		}
 	}
 	mode, defaults := rewrite.Mode(s.Mode), rewrite.DefaultSettings()
