@@ -128,6 +128,7 @@ func TestWelcome(t *testing.T) {
 	for _, text := range []string{"ANTHROPIC_BASE_URL=http://127.0.0.1:8000", "TLS proxy", `'/it'\''s/admin.token'`, "no Anthropic API key yet"} {
 		assert.Contains(t, open, text)
 	}
+	assert.Contains(t, open, `gateway keys set-team --url http://127.0.0.1:8000 --token-file '/it'\''s/admin.token'`)
 	local := welcome(&gateway.Gateway{AdminTokenFile: "/admin.token", AdminHasKey: true}, "127.0.0.1:8000")
 	assert.NotContains(t, local, "TLS")
 	assert.NotContains(t, local, "API key")

@@ -32,12 +32,11 @@ To use it from Claude Code:
   claude
 `, address, notice, shellQuote("http://"+address), token)
 	if g.AdminTokenFile != "" && !g.AdminHasKey {
-		text += `
-It has no Anthropic API key yet. Restart it with GATEWAY_UPSTREAM_KEY set, or after those exports:
+		text += fmt.Sprintf(`
+It has no Anthropic API key yet. Restart it with GATEWAY_UPSTREAM_KEY set, or run this, which asks for one:
 
-  curl -X PUT "$ANTHROPIC_BASE_URL/admin/v1/key" -H "Authorization: Bearer $ANTHROPIC_AUTH_TOKEN" \
-    -d '{"api_key":"YOUR_API_KEY"}'
-`
+  gateway keys set-team --url %s --token-file %s
+`, shellQuote("http://"+address), shellQuote(g.AdminTokenFile))
 	}
 	return text
 }
