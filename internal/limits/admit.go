@@ -8,6 +8,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/pleat-gateway/pleat"
@@ -90,22 +91,22 @@ func (s *Service) Admit(r *http.Request, user tenants.UserRef) (allowModel func(
 		}
 		all[i] = l
 	}
-	var first lease
+	var taken [len(allowances)]lease
 	for i, a := range allowances {
 		if cost == exempt || all[i].Rate == nil {
 			continue
 		}
-		taken, refusal := s.takeRequest(ctx, a, holder(i))
+		request, refusal := s.takeRequest(ctx, a, holder(i))
 		if refusal != nil {
-			allowances[0].refund(first)
+			taken[0].refund()
 			return nil, refusal
 		}
-		first = taken
+		taken[i] = request
 	}
 	if all[0].Models == nil && all[1].Models == nil {
 		return nil, nil
 	}
-	return modelCheck(all[0], all[1]), nil
+	return modelCheck(all, taken), nil
 }
 
 func unavailable() *Refusal {
@@ -203,10 +204,17 @@ func (s *Service) takeRequest(ctx context.Context, a *allowance, whose string) (
 	}
 }
 
-func modelCheck(all ...Limits) func(string) error {
+// modelCheck gives back what a request has taken of the rate limits if it refuses its model.
+func modelCheck(all [2]Limits, taken [2]lease) func(string) error {
+	refund := sync.OnceFunc(func() {
+		for _, request := range taken {
+			request.refund()
+		}
+	})
 	return func(model string) error {
 		for i, l := range all {
 			if !l.allows(model) {
+				refund()
 				return fmt.Errorf("%s limit on models allows only %s; choose one of those, or ask an admin", holder(i), strings.Join(l.Models, ", "))
 			}
 		}

@@ -106,11 +106,15 @@ func (a *allowance) take(now time.Time, alone bool) (ok bool, need lease) {
 	return true, need
 }
 
-// refund undoes a take.
-func (a *allowance) refund(taken lease) {
+// refund undoes the take that returned this lease. The zero lease took nothing.
+func (taken lease) refund() {
+	a := taken.of
+	if a == nil {
+		return
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if w := &a.windows[taken.minute&1]; taken.cap > 0 && w.minute == taken.minute && w.cap == taken.cap {
+	if w := &a.windows[taken.minute&1]; w.minute == taken.minute && w.cap == taken.cap {
 		w.left++
 	}
 }

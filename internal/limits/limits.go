@@ -76,6 +76,10 @@ func (l Limits) clean() (Limits, error) {
 		if model == "" || len(model) > maxModelLength || strings.ContainsFunc(strings.TrimSuffix(model, "*"), odd) {
 			return invalid(fmt.Sprintf("%s.%d", nameModels, i), "must be one model id such as claude-sonnet-5-6, or a prefix such as claude-haiku-*")
 		}
+		// Claude Code turns these into ids before it sends them, so a list of them would allow nothing.
+		if slices.Contains([]string{"default", "haiku", "opus", "opusplan", "sonnet"}, strings.TrimSuffix(model, "*")) {
+			return invalid(fmt.Sprintf("%s.%d", nameModels, i), "is a short name, which clients do not send; use an id, or a prefix such as claude-sonnet-*")
+		}
 		l.Models[i] = model
 	}
 	slices.Sort(l.Models)

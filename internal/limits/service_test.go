@@ -129,6 +129,29 @@ func TestTenantsRateCoversAllUsersAndARefusalCostsNothing(t *testing.T) {
 	}
 }
 
+func TestARefusedModelCostsNoRequest(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.set(OfTenant(w.user.Tenant), Limits{Rate: new(int64(3))})
+	w.set(OfUser(w.user), Limits{Rate: new(int64(3)), Models: []string{"claude-haiku-*"}})
+	s := w.replica()
+	for range 5 {
+		allow, refusal := s.Admit(httptest.NewRequest(http.MethodPost, "/v1/messages", nil), w.user)
+		require.Nil(t, refusal)
+		require.Error(t, allow("claude-opus-5-6"))
+		require.Error(t, allow("claude-sonnet-5-6"))
+	}
+	assert.Equal(t, 3, burst(10, w.user, s))
+}
+
+func TestAModelsShortNameIsRefused(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{" Sonnet", "opus[1m]", "haiku*"} {
+		_, err := Limits{Models: []string{"claude-haiku-*", name}}.clean()
+		assert.ErrorContains(t, err, "models.1: is a short name", name)
+	}
+}
+
 func TestOrdinaryRequestsAskTheDatabaseNothing(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
