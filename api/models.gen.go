@@ -790,6 +790,9 @@ type UsageRow struct {
 	// Group The day, user's name, key id, model, mode or thread id. Empty for the total, and for calls that have none.
 	Group string `json:"group"`
 
+	// Label A key's label in the pool, or `own key of NAME`. Absent once the key is removed or replaced.
+	Label string `json:"label,omitempty"`
+
 	// Saved Estimated dollars saved, net of cache rewrites and of the gateway's own calls.
 	Saved  float64     `json:"saved"`
 	Tokens TokenCounts `json:"tokens"`
@@ -925,7 +928,7 @@ type GetUsageParams struct {
 	// Model Only this model, as requests name it.
 	Model *string `form:"model,omitempty" json:"model,omitempty"`
 
-	// Key Only the upstream key with this id.
+	// Key Only the upstream key with this id, or the pool's key with this label.
 	Key *string `form:"key,omitempty" json:"key,omitempty"`
 
 	// Mode Only this mode.
@@ -959,7 +962,7 @@ type ExportUsageParams struct {
 	// Model Only this model, as requests name it.
 	Model *string `form:"model,omitempty" json:"model,omitempty"`
 
-	// Key Only the upstream key with this id.
+	// Key Only the upstream key with this id, or the pool's key with this label.
 	Key *string `form:"key,omitempty" json:"key,omitempty"`
 
 	// Mode Only this mode.
@@ -989,7 +992,7 @@ type ListCallsParams struct {
 	// Model Only this model, as requests name it.
 	Model *string `form:"model,omitempty" json:"model,omitempty"`
 
-	// Key Only the upstream key with this id.
+	// Key Only the upstream key with this id, or the pool's key with this label.
 	Key *string `form:"key,omitempty" json:"key,omitempty"`
 
 	// Mode Only this mode.

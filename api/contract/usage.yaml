@@ -13,7 +13,7 @@ paths:
         - &usageUser { name: user, in: query, description: "Only this user, who may have been deleted.", schema: { type: string } }
         - &usageThread { name: thread, in: query, description: Only this thread., schema: { type: string } }
         - &usageModel { name: model, in: query, description: "Only this model, as requests name it.", schema: { type: string } }
-        - &usageKey { name: key, in: query, description: Only the upstream key with this id., schema: { type: string } }
+        - &usageKey { name: key, in: query, description: "Only the upstream key with this id, or the pool's key with this label.", schema: { type: string } }
         - &usageMode { name: mode, in: query, description: Only this mode., schema: { type: string } }
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
@@ -76,6 +76,7 @@ components:
       properties:
         group: { type: string, description: "The day, user's name, key id, model, mode or thread id. Empty for the total, and for calls that have none." }
         user: { type: string, description: The owner of a thread., x-go-type-skip-optional-pointer: true }
+        label: { type: string, description: "A key's label in the pool, or `own key of NAME`. Absent once the key is removed or replaced.", x-go-type-skip-optional-pointer: true }
         calls: { type: integer }
         failed_calls: { type: integer, description: Calls that got an error status or no reply. }
         estimated_calls: { type: integer, description: Calls that ended before the API had reported all their tokens. }

@@ -80,7 +80,7 @@ func tokenCountsJSON(t pleat.Tokens) api.TokenCounts {
 
 func usageRowJSON(r usage.Row) api.UsageRow {
 	return api.UsageRow{
-		Group: r.Group, User: r.User, Calls: r.Calls, FailedCalls: r.Failed, EstimatedCalls: r.Estimated, UnpricedCalls: r.Unpriced,
+		Group: r.Group, User: r.User, Label: r.Label, Calls: r.Calls, FailedCalls: r.Failed, EstimatedCalls: r.Estimated, UnpricedCalls: r.Unpriced,
 		Tokens: tokenCountsJSON(r.Tokens), CacheHitRate: r.CacheHitRate(), Dollars: r.Dollars, Saved: r.Saved, WouldSave: r.WouldSave,
 	}
 }

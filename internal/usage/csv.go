@@ -11,8 +11,11 @@ import (
 func (r Report) WriteCSV(w io.Writer) error {
 	out := csv.NewWriter(w)
 	record := []string{r.By}
-	if r.By == "thread" {
+	switch r.By {
+	case "thread":
 		record = append(record, "user")
+	case "key":
+		record = append(record, "label")
 	}
 	// A csv.Writer keeps its first error for the end.
 	_ = out.Write(append(record, "calls", "failed_calls", "estimated_calls", "unpriced_calls",
@@ -23,6 +26,8 @@ func (r Report) WriteCSV(w io.Writer) error {
 			record = append(record[:0], row.Group)
 		case "thread":
 			record = append(record[:0], textCell(row.Group), textCell(row.User))
+		case "key":
+			record = append(record[:0], textCell(row.Group), textCell(row.Label))
 		default:
 			record = append(record[:0], textCell(row.Group))
 		}

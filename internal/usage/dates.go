@@ -45,16 +45,21 @@ var (
 	lostPlus = regexp.MustCompile(`(:\d\d(?:\.\d+)?) (\d\d:\d\d)$`)
 )
 
-// parseDate returns the day, month, days or second that lower-case text names.
+// parseDate returns the day, week, month, year, days or second that lower-case text names.
 func parseDate(text string, now time.Time) (Span, bool) {
 	text = strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), " ")
 	today := now.Truncate(day)
+	week := today.AddDate(0, 0, -int(today.Weekday()+6)%7)
 	month := today.AddDate(0, 0, 1-today.Day())
 	switch strings.NewReplacer("-", " ", "_", " ").Replace(text) {
 	case "today", "now":
 		return Span{today, today.Add(day)}, true
 	case "yesterday":
 		return Span{today.Add(-day), today}, true
+	case "week", "this week":
+		return Span{week, week.Add(7 * day)}, true
+	case "last week":
+		return Span{week.Add(-7 * day), week}, true
 	case "month", "this month":
 		return Span{month, month.AddDate(0, 1, 0)}, true
 	case "last month":
@@ -74,6 +79,9 @@ func parseDate(text string, now time.Time) (Span, bool) {
 	}
 	if t, ok := parseAny(text, "2006-1", "2006/1", "1/2006", "Jan 2006", "January 2006"); ok {
 		return Span{t, t.AddDate(0, 1, 0)}, true
+	}
+	if t, ok := parseAny(text, "2006"); ok {
+		return Span{t, t.AddDate(1, 0, 0)}, true
 	}
 	t, ok := parseAny(strings.Replace(text, " ", "T", 1), time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04Z07:00", "2006-01-02T15:04")
 	return Span{t, t.Add(time.Second)}, ok

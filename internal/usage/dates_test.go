@@ -17,6 +17,9 @@ func TestDatesAsPeopleWriteThem(t *testing.T) {
 		},
 		"2027-01-01 00:00:00 2027-01-02 00:00:00": {"yesterday", "1st January 2027"},
 		"2026-12-01 00:00:00 2027-01-01 00:00:00": {"2026-12", "12/2026", "Dec 2026", "DECEMBER 2026", "last month", "last-month"},
+		"2026-12-28 00:00:00 2027-01-04 00:00:00": {"this week"},
+		"2026-12-21 00:00:00 2026-12-28 00:00:00": {"Last week"},
+		"2026-01-01 00:00:00 2027-01-01 00:00:00": {"2026"},
 		"2026-12-27 00:00:00 2027-01-03 00:00:00": {"7d", "last 7 days", "1w"},
 		"2027-01-02 14:30:00 2027-01-02 14:30:01": {"2027-01-02T14:30:00Z", "2027-01-02 14:30", "2027-01-02T15:30:00+01:00", "2027-01-02T15:30:00 01:00"},
 	} {
@@ -32,6 +35,12 @@ func TestDatesAsPeopleWriteThem(t *testing.T) {
 	}
 	_, err := ParseSpan("", "today", "yesterday", now)
 	assert.ErrorContains(t, err, "from: is after to")
+}
+
+func TestAReportNeverEndsBeforeItBegins(t *testing.T) {
+	t.Parallel()
+	from := time.Date(2027, 2, 1, 0, 0, 0, 0, time.UTC)
+	assert.Equal(t, Span{from, from.Add(day)}, wholeDays(Filter{Span: Span{From: from}}, from.Add(-30*day)))
 }
 
 func FuzzParseSpan(f *testing.F) {

@@ -10,6 +10,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/store"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
@@ -81,9 +83,37 @@ func (r *Reader) where(ctx context.Context, f Filter) (*conditions, error) {
 	}
 	c.match("thread_id", f.Thread)
 	c.match("model", tenants.Canonical(f.Model))
-	c.match("key_id", f.Key)
-	c.match("mode", tenants.Canonical(f.Mode))
+	key, err := r.keyID(ctx, f.Tenant, tenants.Canonical(f.Key))
+	if err != nil {
+		return nil, err
+	}
+	c.match("key_id", key)
+	mode := tenants.Canonical(f.Mode)
+	if mode != "" && !api.Mode(mode).Valid() {
+		return nil, &pleat.FieldError{Field: "mode", Reason: "must be auto, observe, rolling, compact or off"}
+	}
+	c.match("mode", mode)
 	return c, nil
+}
+
+// keyID returns the id of the pool's key with this label. An id stands for itself, since usage outlives keys.
+func (r *Reader) keyID(ctx context.Context, tenant uuid.UUID, name string) (string, error) {
+	if name == "" {
+		return "", nil
+	}
+	if id, err := uuid.Parse(name); err == nil {
+		return id.String(), nil
+	}
+	pool, err := store.New(r.pool).ListPoolKeys(ctx, tenant)
+	if err != nil {
+		return "", fmt.Errorf("find the key: %w", err)
+	}
+	for _, key := range pool {
+		if key.Label == name {
+			return key.ID.String(), nil
+		}
+	}
+	return "", &pleat.FieldError{Field: "key", Reason: "must be a key's id, or the label of a key of the pool"}
 }
 
 func errCursor() error {

@@ -114,6 +114,23 @@ func TestTotalsEqualTheSimulatorsLedger(t *testing.T) {
 	assert.InDelta(t, dollars, total.Dollars, 1e-9)
 }
 
+func TestAReportByKeySaysWhoseEachIs(t *testing.T) {
+	t.Parallel()
+	g := start(t)
+	member := g.AddUser("member-a", api.RoleMember).Token
+	require.Equal(t, 204, g.Do(member, "PUT", "/admin/v1/users/member-a/key", `{"api_key":"sk-own"}`).Status)
+	work(t, g.Agent(member), 0)
+	work(t, g.Agent(g.AdminToken), 1)
+	g.Stop()
+	g = g.Replica()
+	var labels []string
+	for _, row := range get[api.UsageReport](t, g, g.AdminToken, "usage?by=key").Rows {
+		labels = append(labels, row.Label)
+	}
+	assert.ElementsMatch(t, []string{"default", "own key of member-a"}, labels)
+	assert.Regexp(t, `^key,label,calls,.*\n\S+,own key of member-a,.*\n$`, g.Do(member, "GET", "/admin/v1/usage.csv?by=key&period=2d", "").Body)
+}
+
 func TestReportsFilterPageAndKeepMembersApart(t *testing.T) {
 	t.Parallel()
 	g := start(t)
@@ -143,6 +160,9 @@ func TestReportsFilterPageAndKeepMembersApart(t *testing.T) {
 	assert.Equal(t, []string{thread + " member-a", cheapThread + " member-a"}, groups(a, "by=thread"))
 	assert.Equal(t, []string{"claude-haiku-4-5"}, groups(a, "by=model&user=member-a&mode=auto&thread="+cheapThread))
 	assert.Empty(t, groups(a, "model=claude-haiku-4-5&thread="+thread))
+	key := groups(a, "by=key&key=Default")
+	require.Len(t, key, 1, "a label finds its key")
+	assert.Equal(t, key, groups(a, "by=key&key="+strings.ToUpper(key[0])))
 	assert.Empty(t, groups(a, "thread="+otherThread))
 	assert.Empty(t, get[api.CallPage](t, g, a, "usage/calls?thread="+otherThread).Calls)
 	assert.Equal(t, 404, g.Do(a, "GET", "/admin/v1/usage?user=member-b", "").Status)
@@ -158,7 +178,9 @@ func TestReportsFilterPageAndKeepMembersApart(t *testing.T) {
 	export := g.Do(g.AdminToken, "GET", "/admin/v1/usage.csv?by=thread&period=2d", "")
 	assert.Equal(t, "text/csv", export.Header.Get("Content-Type"))
 	assert.Regexp(t, `^thread,user,calls,.*\n(\S+,member-[ab],.*\n){3}$`, export.Body)
-	for query, field := range map[string]string{"?by=team": "by:", "?from=1/2/27": "from:", "?cursor=x": "cursor:", "/calls?cursor=1.2x": "cursor:"} {
+	for query, field := range map[string]string{
+		"?by=team": "by:", "?from=1/2/27": "from:", "?cursor=x": "cursor:", "/calls?cursor=1.2x": "cursor:", "?key=spare": "key:", "?mode=on": "mode:",
+	} {
 		reply := g.Do(a, "GET", "/admin/v1/usage"+query, "")
 		assert.Equal(t, 422, reply.Status, query)
 		assert.Contains(t, reply.Body, field)

@@ -18,6 +18,8 @@ import (
 type Row struct {
 	// Group is a day, a user's name, a key's id, a model, a mode or a thread's id. User is a thread's owner.
 	Group, User string
+	// Label says which key a key's id stands for, while the gateway has that key.
+	Label string
 	// Failed calls got an error or no reply, Estimated ones ended before their counts were
 	// known, and Unpriced ones were charged the price for unknown models.
 	Calls, Failed, Estimated, Unpriced int
@@ -119,6 +121,8 @@ func wholeDays(f Filter, now time.Time) Span {
 	last := now.UTC()
 	if !f.Until.IsZero() {
 		last = f.Until.Add(-1)
+	} else if f.From.After(last) {
+		last = f.From
 	}
 	last = last.Truncate(day)
 	first := f.From.Truncate(day)
@@ -130,16 +134,22 @@ func wholeDays(f Filter, now time.Time) Span {
 
 const userName = `coalesce((SELECT name FROM usage_users n WHERE n.user_id = g.user_id), '')`
 
+// keyLabel needs the tenant as $1.
+const keyLabel = `coalesce((SELECT coalesce('own key of ' || u.name, k.label) FROM upstream_keys k LEFT JOIN users u ON u.id = k.user_id
+	WHERE k.tenant_id = $1 AND k.id = CASE WHEN g.key_id ~ '^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$' THEN g.key_id::uuid END), '')`
+
 func (r *Reader) groups(ctx context.Context, table, column string, where *conditions) ([]Row, error) {
-	label, order := column, "dollars DESC, 1"
+	group, label, order := column, "''", "dollars DESC, 1"
 	switch column {
 	case "day":
-		label, order = "to_char(day, 'YYYY-MM-DD')", "day"
+		group, order = "to_char(day, 'YYYY-MM-DD')", "day"
 	case "user_id":
-		label = userName
+		group = userName
+	case "key_id":
+		label = keyLabel
 	}
-	return r.rows(ctx, fmt.Sprintf(`SELECT %s, '', %s FROM %s g WHERE %s GROUP BY %s ORDER BY %s`,
-		label, sums, table, where, column, order), where.args)
+	return r.rows(ctx, fmt.Sprintf(`SELECT %s, '', %s, %s FROM %s g WHERE %s GROUP BY %s ORDER BY %s`,
+		group, label, sums, table, where, column, order), where.args)
 }
 
 // threads returns up to one more than limit. It ranks by dollars alone, and sums the rest only for the page.
@@ -149,13 +159,13 @@ func (r *Reader) threads(ctx context.Context, where *conditions, skip, limit int
 		onPage = fmt.Sprintf(`thread_id = ANY(ARRAY(SELECT thread_id FROM usage_thread_days WHERE %s
 			GROUP BY thread_id ORDER BY sum(dollars) DESC, thread_id OFFSET %d LIMIT %d))`, where, skip, limit+1)
 	}
-	return r.rows(ctx, fmt.Sprintf(`SELECT thread_id, %s, %s FROM usage_thread_days g WHERE %s AND %s
+	return r.rows(ctx, fmt.Sprintf(`SELECT thread_id, %s, '', %s FROM usage_thread_days g WHERE %s AND %s
 		GROUP BY thread_id, user_id ORDER BY dollars DESC, thread_id`, userName, sums, where, onPage), where.args)
 }
 
 func (r *Reader) rows(ctx context.Context, query string, args []any) ([]Row, error) {
 	var row Row
-	targets := []any{&row.Group, &row.User}
+	targets := []any{&row.Group, &row.User, &row.Label}
 	for _, n := range row.counts() {
 		targets = append(targets, n)
 	}
