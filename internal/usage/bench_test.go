@@ -52,6 +52,7 @@ func BenchmarkLargeTenant(b *testing.B) {
 		month + "day", month + "user", month + "key", month + "model", month + "mode", month + "thread",
 		month + "thread&user=member-7", month + "user&model=claude-opus-5-6", "usage?thread=THREAD", "usage.csv?period=2026-12&by=user",
 		"usage/calls", "usage/calls?user=member-7", "usage/calls?thread=THREAD", "usage/calls?request_id=req_5000001",
+		"usage/calls?mode=auto", "usage/calls?mode=observe",
 		"usage/calls?model=claude-haiku-4-5&to=2026-12-15", "threads", "threads?user=member-7", "users", "limits/users",
 	} {
 		b.Run(path, func(b *testing.B) {

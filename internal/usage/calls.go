@@ -38,6 +38,11 @@ func (r *Reader) Calls(ctx context.Context, f Filter, requestID string, q tenant
 	if err != nil {
 		return page, err
 	}
+	// No index leads to a key or a mode, so the rollup says which days to look in.
+	if tenants.Trim(f.Thread) == "" && tenants.Trim(f.Key+f.Mode) != "" {
+		where.terms = append(where.terms, fmt.Sprintf(`started_at >= (SELECT min(day)::timestamp AT TIME ZONE 'UTC' FROM usage_days WHERE %[1]s)
+			AND started_at < (SELECT (max(day) + 1)::timestamp AT TIME ZONE 'UTC' FROM usage_days WHERE %[1]s)`, where))
+	}
 	where.match("request_id", requestID)
 	if !f.From.IsZero() {
 		where.add("started_at >= %s", f.From)

@@ -165,6 +165,8 @@ func TestReportsFilterPageAndKeepMembersApart(t *testing.T) {
 	assert.Equal(t, key, groups(a, "by=key&key="+strings.ToUpper(key[0])))
 	assert.Empty(t, groups(a, "thread="+otherThread))
 	assert.Empty(t, get[api.CallPage](t, g, a, "usage/calls?thread="+otherThread).Calls)
+	assert.Equal(t, get[api.CallPage](t, g, a, "usage/calls?"), get[api.CallPage](t, g, a, "usage/calls?key=default&mode=auto"))
+	assert.Empty(t, get[api.CallPage](t, g, a, "usage/calls?mode=observe").Calls)
 	assert.Equal(t, 404, g.Do(a, "GET", "/admin/v1/usage?user=member-b", "").Status)
 	newcomer := g.AddUser("member-b", api.RoleMember).Token
 	assert.Empty(t, groups(newcomer, "user=member-b"), "a name does not inherit usage")
