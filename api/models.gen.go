@@ -333,6 +333,9 @@ type Error struct {
 	Type string `json:"type"`
 }
 
+// ExpiryWarning Present while a service account's token has less than 30 days left.
+type ExpiryWarning = string
+
 // Fold defines model for Fold.
 type Fold struct {
 	// At Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
@@ -344,6 +347,24 @@ type Fold struct {
 
 // FoldPoint Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
 type FoldPoint = TurnOrLatest
+
+// Invite defines model for Invite.
+type Invite struct {
+	CreatedAt time.Time          `json:"created_at"`
+	CreatedBy string             `json:"created_by"`
+	ExpiresAt time.Time          `json:"expires_at"`
+	ID        openapi_types.UUID `json:"id"`
+	UsedAt    *time.Time         `json:"used_at,omitempty"`
+	User      string             `json:"user"`
+}
+
+// InvitePage defines model for InvitePage.
+type InvitePage struct {
+	Invites []Invite `json:"invites"`
+
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+}
 
 // KeyFallback defines model for KeyFallback.
 type KeyFallback struct {
@@ -416,13 +437,29 @@ type LimitsPage struct {
 // Me defines model for Me.
 type Me struct {
 	// Key Which upstream key the user's requests go under.
-	Key            KeySource          `json:"key"`
-	Name           string             `json:"name"`
-	Operator       bool               `json:"operator"`
-	Role           Role               `json:"role"`
-	Tenant         string             `json:"tenant"`
-	TokenExpiresAt time.Time          `json:"token_expires_at"`
-	TokenID        openapi_types.UUID `json:"token_id"`
+	Key      KeySource `json:"key"`
+	Name     string    `json:"name"`
+	Operator bool      `json:"operator"`
+	Role     Role      `json:"role"`
+
+	// SignInID The sign-in with which the token ends.
+	SignInID       *openapi_types.UUID `json:"sign_in_id,omitempty"`
+	Tenant         string              `json:"tenant"`
+	TokenExpiresAt time.Time           `json:"token_expires_at"`
+	TokenID        openapi_types.UUID  `json:"token_id"`
+
+	// Warning Present while a service account's token has less than 30 days left.
+	Warning ExpiryWarning `json:"warning,omitempty"`
+}
+
+// MintedInvite defines model for MintedInvite.
+type MintedInvite struct {
+	ExpiresAt time.Time          `json:"expires_at"`
+	ID        openapi_types.UUID `json:"id"`
+
+	// Invite The code.
+	Invite string `json:"invite"`
+	User   string `json:"user"`
 }
 
 // MintedToken defines model for MintedToken.
@@ -436,6 +473,16 @@ type MintedToken struct {
 
 // Mode defines model for Mode.
 type Mode string
+
+// NewInvite defines model for NewInvite.
+type NewInvite struct {
+	// ExpiresIn Lifetime in seconds.
+	ExpiresIn *int64 `json:"expires_in,omitempty"`
+
+	// Name A new or an existing user.
+	Name string `json:"name"`
+	Role *Role  `json:"role,omitempty"`
+}
 
 // NewKey defines model for NewKey.
 type NewKey struct {
@@ -474,6 +521,26 @@ type NewReranker struct {
 	UpdatedBy *string `json:"updated_by,omitempty"`
 }
 
+// NewSso At least one allowed group or domain is required. A claim's name may be a path with dots.
+type NewSso struct {
+	AdminGroups    SsoList `json:"admin_groups,omitempty"`
+	AllowedDomains SsoList `json:"allowed_domains,omitempty"`
+	AllowedGroups  SsoList `json:"allowed_groups,omitempty"`
+
+	// ClientID Also the audience of the provider's JWTs.
+	ClientID string `json:"client_id"`
+
+	// ClientSecret Absent keeps the stored one; empty means none.
+	ClientSecret *string `json:"client_secret,omitempty"`
+	EmailClaim   SsoText `json:"email_claim,omitempty"`
+	GroupsClaim  SsoText `json:"groups_claim,omitempty"`
+
+	// Issuer The URL exactly as the provider spells it.
+	Issuer    string  `json:"issuer"`
+	NameClaim SsoText `json:"name_claim,omitempty"`
+	Scopes    SsoList `json:"scopes,omitempty"`
+}
+
 // NewTenant defines model for NewTenant.
 type NewTenant struct {
 	// Admin The name of its first admin.
@@ -485,7 +552,7 @@ type NewTenant struct {
 
 // NewToken defines model for NewToken.
 type NewToken struct {
-	// ExpiresIn Lifetime in seconds.
+	// ExpiresIn Lifetime in seconds; by default 90 days, and 365 for a service account.
 	ExpiresIn *int64 `json:"expires_in,omitempty"`
 
 	// Label What the token is for.
@@ -627,6 +694,58 @@ type SettingsChange struct {
 	TurnCap nullable.Nullable[int]  `json:"turn_cap,omitempty"`
 }
 
+// SignIn defines model for SignIn.
+type SignIn struct {
+	// Client What the client said it is.
+	Client    string             `json:"client"`
+	CreatedAt time.Time          `json:"created_at"`
+	EndReason string             `json:"end_reason,omitempty"`
+	EndedAt   *time.Time         `json:"ended_at,omitempty"`
+	ExpiresAt time.Time          `json:"expires_at"`
+	ID        openapi_types.UUID `json:"id"`
+
+	// Method `sso` or `invite`.
+	Method    string    `json:"method"`
+	RenewedAt time.Time `json:"renewed_at"`
+	User      string    `json:"user"`
+}
+
+// SignInPage defines model for SignInPage.
+type SignInPage struct {
+	// NextCursor Absent on the last page.
+	NextCursor NextCursor `json:"next_cursor,omitempty"`
+	SignIns    []SignIn   `json:"sign_ins"`
+}
+
+// Sso defines model for Sso.
+type Sso struct {
+	AdminGroups     SsoList    `json:"admin_groups,omitempty"`
+	AllowedDomains  SsoList    `json:"allowed_domains,omitempty"`
+	AllowedGroups   SsoList    `json:"allowed_groups,omitempty"`
+	ClientID        SsoText    `json:"client_id,omitempty"`
+	EmailClaim      SsoText    `json:"email_claim,omitempty"`
+	Enabled         bool       `json:"enabled"`
+	GroupsClaim     SsoText    `json:"groups_claim,omitempty"`
+	HasClientSecret bool       `json:"has_client_secret"`
+	Issuer          SsoText    `json:"issuer,omitempty"`
+	NameClaim       SsoText    `json:"name_claim,omitempty"`
+	Scopes          SsoList    `json:"scopes,omitempty"`
+	UpdatedAt       *time.Time `json:"updated_at,omitempty"`
+	UpdatedBy       SsoText    `json:"updated_by,omitempty"`
+}
+
+// SsoList defines model for SsoList.
+type SsoList = []string
+
+// SsoTest defines model for SsoTest.
+type SsoTest struct {
+	Error SsoText `json:"error,omitempty"`
+	Ok    bool    `json:"ok"`
+}
+
+// SsoText defines model for SsoText.
+type SsoText = string
+
 // Tenant defines model for Tenant.
 type Tenant struct {
 	CreatedAt time.Time          `json:"created_at"`
@@ -716,6 +835,12 @@ type Token struct {
 	// ParentID The token with which its own holder minted it.
 	ParentID  *openapi_types.UUID `json:"parent_id,omitempty"`
 	RevokedAt *time.Time          `json:"revoked_at,omitempty"`
+
+	// User Its holder.
+	User string `json:"user,omitempty"`
+
+	// Warning Present while a service account's token has less than 30 days left.
+	Warning ExpiryWarning `json:"warning,omitempty"`
 }
 
 // TokenCounts defines model for TokenCounts.
@@ -819,6 +944,9 @@ type User struct {
 	Name     string    `json:"name"`
 	Operator bool      `json:"operator"`
 	Role     Role      `json:"role"`
+
+	// Sso Single sign-on made this user.
+	Sso bool `json:"sso,omitempty"`
 }
 
 // UserChange defines model for UserChange.
@@ -881,8 +1009,25 @@ type ListAuditParams struct {
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// ListInvitesParams defines parameters for ListInvites.
+type ListInvitesParams struct {
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
 // ListUserLimitsParams defines parameters for ListUserLimits.
 type ListUserLimitsParams struct {
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// ListSignInsParams defines parameters for ListSignIns.
+type ListSignInsParams struct {
+	// User Only this user's.
+	User *string `form:"user,omitempty" json:"user,omitempty"`
+
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1017,6 +1162,9 @@ type ListTokensParams struct {
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// CreateInviteJSONRequestBody defines body for CreateInvite for application/json ContentType.
+type CreateInviteJSONRequestBody = NewInvite
+
 // SetTeamKeyJSONRequestBody defines body for SetTeamKey for application/json ContentType.
 type SetTeamKeyJSONRequestBody = NewKey
 
@@ -1037,6 +1185,9 @@ type SetRerankerJSONRequestBody = NewReranker
 
 // UpdateSettingsJSONRequestBody defines body for UpdateSettings for application/json ContentType.
 type UpdateSettingsJSONRequestBody = SettingsChange
+
+// SetSsoJSONRequestBody defines body for SetSso for application/json ContentType.
+type SetSsoJSONRequestBody = NewSso
 
 // CreateTenantJSONRequestBody defines body for CreateTenant for application/json ContentType.
 type CreateTenantJSONRequestBody = NewTenant

@@ -48,6 +48,44 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/AuditPage" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/invites:
+    get:
+      operationId: listInvites
+      summary: List invites, newest first
+      x-access: admin
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/InvitePage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    post:
+      operationId: createInvite
+      summary: Invite a person to sign in once, and add them if they are new
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewInvite" } } }
+      responses:
+        "201":
+          description: The invite. No later call shows its code.
+          content: { application/json: { schema: { $ref: "#/components/schemas/MintedInvite" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/invites/{id}:
+    delete:
+      operationId: deleteInvite
+      summary: Withdraw an invite
+      description: A sign-in that came from it goes on.
+      x-access: admin
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "204": { description: Withdrawn. }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/users/{name}/key:
     parameters:
       - $ref: "#/components/parameters/UserName"
@@ -379,6 +417,75 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/sso:
+    get:
+      operationId: getSso
+      summary: Show the tenant's identity provider
+      x-access: admin
+      responses:
+        "200":
+          description: The settings, without the secret.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Sso" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: setSso
+      summary: Replace the tenant's identity provider
+      description: Another issuer or client id ends the sign-ins and tokens that came from the old one.
+      x-access: admin
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/NewSso" } } }
+      responses:
+        "200":
+          description: The settings, without the secret.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Sso" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: deleteSso
+      summary: Turn single sign-on off, and end its sign-ins and tokens
+      x-access: admin
+      responses:
+        "204": { description: Single sign-on is off. }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/sso/test:
+    post:
+      operationId: testSso
+      summary: Fetch the provider's discovery document and check its URLs
+      x-access: admin
+      x-audit: apart
+      responses:
+        "200":
+          description: The result.
+          content: { application/json: { schema: { $ref: "#/components/schemas/SsoTest" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/sign-ins:
+    get:
+      operationId: listSignIns
+      summary: List sign-ins, newest first
+      x-access: member
+      parameters:
+        - { name: user, in: query, description: Only this user's., schema: { type: string } }
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/SignInPage" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/sign-ins/{id}:
+    delete:
+      operationId: endSignIn
+      summary: End a sign-in, with its tokens
+      x-access: member
+      parameters:
+        - { name: id, in: path, required: true, schema: { type: string } }
+      responses:
+        "204": { description: Ended. }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/tenants:
     get:
       operationId: listTenants
@@ -514,7 +621,9 @@ paths:
     post:
       operationId: createToken
       summary: Mint a token
-      description: A token that a member mints expires no later than the one they called with.
+      description: >-
+        A token that a member mints expires no later than the token or sign-in that they called with.
+        So does one that an admin of single sign-on mints, unless it is for a service account.
       x-access: self
       requestBody:
         content: { application/json: { schema: { $ref: "#/components/schemas/NewToken" } } }
@@ -522,6 +631,17 @@ paths:
         "201":
           description: The token. No later call shows the JWT.
           content: { application/json: { schema: { $ref: "#/components/schemas/MintedToken" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/expiring-tokens:
+    get:
+      operationId: listExpiringTokens
+      summary: List the service accounts' tokens that expire within 30 days, soonest first
+      x-access: admin
+      responses:
+        "200":
+          description: All of them.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TokenPage" } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/tokens/{id}:
@@ -726,6 +846,39 @@ components:
       properties:
         entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }
         next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    NewInvite:
+      type: object
+      additionalProperties: false
+      required: [name]
+      properties:
+        name: { type: string, description: A new or an existing user. }
+        role: { $ref: "#/components/schemas/Role" }
+        expires_in:
+          { type: integer, format: int64, minimum: 1, maximum: 2592000, default: 604800, description: Lifetime in seconds. }
+    MintedInvite:
+      type: object
+      required: [id, invite, user, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        invite: { type: string, description: The code. }
+        user: { type: string }
+        expires_at: { type: string, format: date-time }
+    Invite:
+      type: object
+      required: [id, user, created_by, created_at, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        user: { type: string }
+        created_by: { type: string }
+        created_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        used_at: { type: string, format: date-time }
+    InvitePage:
+      type: object
+      required: [invites]
+      properties:
+        invites: { type: array, items: { $ref: "#/components/schemas/Invite" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
     KeySource:
       type: string
       description: Which upstream key the user's requests go under.
@@ -918,6 +1071,66 @@ components:
           type: array
           items: { type: string }
           description: Ignored, so that the reply of a GET can be edited and sent back.
+    SsoList: { type: array, items: { type: string }, x-go-type-skip-optional-pointer: true }
+    SsoText: { type: string, x-go-type-skip-optional-pointer: true }
+    NewSso:
+      type: object
+      additionalProperties: false
+      required: [issuer, client_id]
+      description: At least one allowed group or domain is required. A claim's name may be a path with dots.
+      properties:
+        issuer: { type: string, description: The URL exactly as the provider spells it. }
+        client_id: { type: string, description: Also the audience of the provider's JWTs. }
+        client_secret: { type: string, writeOnly: true, description: Absent keeps the stored one; empty means none. }
+        allowed_groups: { $ref: "#/components/schemas/SsoList" }
+        allowed_domains: { $ref: "#/components/schemas/SsoList" }
+        admin_groups: { $ref: "#/components/schemas/SsoList" }
+        name_claim: { $ref: "#/components/schemas/SsoText" }
+        email_claim: { $ref: "#/components/schemas/SsoText" }
+        groups_claim: { $ref: "#/components/schemas/SsoText" }
+        scopes: { $ref: "#/components/schemas/SsoList" }
+    Sso:
+      type: object
+      required: [enabled, has_client_secret]
+      properties:
+        enabled: { type: boolean }
+        issuer: { $ref: "#/components/schemas/SsoText" }
+        client_id: { $ref: "#/components/schemas/SsoText" }
+        has_client_secret: { type: boolean }
+        allowed_groups: { $ref: "#/components/schemas/SsoList" }
+        allowed_domains: { $ref: "#/components/schemas/SsoList" }
+        admin_groups: { $ref: "#/components/schemas/SsoList" }
+        name_claim: { $ref: "#/components/schemas/SsoText" }
+        email_claim: { $ref: "#/components/schemas/SsoText" }
+        groups_claim: { $ref: "#/components/schemas/SsoText" }
+        scopes: { $ref: "#/components/schemas/SsoList" }
+        updated_by: { $ref: "#/components/schemas/SsoText" }
+        updated_at: { type: string, format: date-time }
+    SsoTest:
+      type: object
+      required: [ok]
+      properties:
+        ok: { type: boolean }
+        error: { $ref: "#/components/schemas/SsoText" }
+    SignIn:
+      type: object
+      required: [id, user, method, client, created_at, renewed_at, expires_at]
+      properties:
+        id: { type: string, format: uuid }
+        user: { type: string }
+        method: { type: string, description: "`sso` or `invite`." }
+        client: { type: string, description: What the client said it is. }
+        created_at: { type: string, format: date-time }
+        renewed_at: { type: string, format: date-time }
+        expires_at: { type: string, format: date-time }
+        ended_at: { type: string, format: date-time }
+        end_reason: { type: string, x-go-type-skip-optional-pointer: true }
+    SignInPage:
+      type: object
+      required: [sign_ins]
+      properties:
+        sign_ins: { type: array, items: { $ref: "#/components/schemas/SignIn" } }
+        next_cursor: { $ref: "#/components/schemas/NextCursor" }
     NewTenant:
       type: object
       additionalProperties: false
@@ -1023,7 +1236,7 @@ components:
       properties:
         label: { type: string, maxLength: 128, description: What the token is for., x-go-type-skip-optional-pointer: true }
         expires_in:
-          { type: integer, format: int64, minimum: 1, maximum: 31536000, default: 7776000, description: Lifetime in seconds. }
+          { type: integer, format: int64, minimum: 1, maximum: 31536000, description: "Lifetime in seconds; by default 90 days, and 365 for a service account." }
     Token:
       type: object
       required: [id, label, created_by, created_at, expires_at]
@@ -1035,6 +1248,12 @@ components:
         created_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
         revoked_at: { type: string, format: date-time }
+        user: { type: string, description: Its holder., x-go-type-skip-optional-pointer: true }
+        warning: { $ref: "#/components/schemas/ExpiryWarning" }
+    ExpiryWarning:
+      type: string
+      description: Present while a service account's token has less than 30 days left.
+      x-go-type-skip-optional-pointer: true
     MintedToken:
       type: object
       required: [id, token, expires_at]
@@ -1154,6 +1373,7 @@ components:
         kind: { $ref: "#/components/schemas/UserKind" }
         disabled: { type: boolean }
         operator: { type: boolean }
+        sso: { type: boolean, description: Single sign-on made this user., x-go-type-skip-optional-pointer: true }
         key: { $ref: "#/components/schemas/KeySource" }
         created_at: { type: string, format: date-time }
     UserPage:
@@ -1173,3 +1393,5 @@ components:
         operator: { type: boolean }
         token_id: { type: string, format: uuid }
         token_expires_at: { type: string, format: date-time }
+        sign_in_id: { type: string, format: uuid, description: The sign-in with which the token ends. }
+        warning: { $ref: "#/components/schemas/ExpiryWarning" }

@@ -21,9 +21,21 @@ type ServerInterface interface {
 	// ListAudit List changes, newest first
 	// (GET /admin/v1/audit)
 	ListAudit(c *gin.Context, params ListAuditParams)
+	// ListExpiringTokens List the service accounts' tokens that expire within 30 days, soonest first
+	// (GET /admin/v1/expiring-tokens)
+	ListExpiringTokens(c *gin.Context)
 	// ExportTenant Export the tenant, without keys or content
 	// (GET /admin/v1/export)
 	ExportTenant(c *gin.Context)
+	// ListInvites List invites, newest first
+	// (GET /admin/v1/invites)
+	ListInvites(c *gin.Context, params ListInvitesParams)
+	// CreateInvite Invite a person to sign in once, and add them if they are new
+	// (POST /admin/v1/invites)
+	CreateInvite(c *gin.Context)
+	// DeleteInvite Withdraw an invite
+	// (DELETE /admin/v1/invites/{id})
+	DeleteInvite(c *gin.Context, id string)
 	// DeleteTeamKey Delete the team's key
 	// (DELETE /admin/v1/key)
 	DeleteTeamKey(c *gin.Context)
@@ -87,6 +99,24 @@ type ServerInterface interface {
 	// UpdateSettings Change the tenant's settings
 	// (PUT /admin/v1/settings)
 	UpdateSettings(c *gin.Context)
+	// ListSignIns List sign-ins, newest first
+	// (GET /admin/v1/sign-ins)
+	ListSignIns(c *gin.Context, params ListSignInsParams)
+	// EndSignIn End a sign-in, with its tokens
+	// (DELETE /admin/v1/sign-ins/{id})
+	EndSignIn(c *gin.Context, id string)
+	// DeleteSso Turn single sign-on off, and end its sign-ins and tokens
+	// (DELETE /admin/v1/sso)
+	DeleteSso(c *gin.Context)
+	// GetSso Show the tenant's identity provider
+	// (GET /admin/v1/sso)
+	GetSso(c *gin.Context)
+	// SetSso Replace the tenant's identity provider
+	// (PUT /admin/v1/sso)
+	SetSso(c *gin.Context)
+	// TestSso Fetch the provider's discovery document and check its URLs
+	// (POST /admin/v1/sso/test)
+	TestSso(c *gin.Context)
 	// ListTenants List tenants by name
 	// (GET /admin/v1/tenants)
 	ListTenants(c *gin.Context, params ListTenantsParams)
@@ -260,6 +290,19 @@ func (siw *ServerInterfaceWrapper) ListAudit(c *gin.Context) {
 	siw.Handler.ListAudit(c, params)
 }
 
+// ListExpiringTokens operation middleware
+func (siw *ServerInterfaceWrapper) ListExpiringTokens(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListExpiringTokens(c)
+}
+
 // ExportTenant operation middleware
 func (siw *ServerInterfaceWrapper) ExportTenant(c *gin.Context) {
 
@@ -271,6 +314,79 @@ func (siw *ServerInterfaceWrapper) ExportTenant(c *gin.Context) {
 	}
 
 	siw.Handler.ExportTenant(c)
+}
+
+// ListInvites operation middleware
+func (siw *ServerInterfaceWrapper) ListInvites(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListInvitesParams
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListInvites(c, params)
+}
+
+// CreateInvite operation middleware
+func (siw *ServerInterfaceWrapper) CreateInvite(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.CreateInvite(c)
+}
+
+// DeleteInvite operation middleware
+func (siw *ServerInterfaceWrapper) DeleteInvite(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeleteInvite(c, id)
 }
 
 // DeleteTeamKey operation middleware
@@ -578,6 +694,126 @@ func (siw *ServerInterfaceWrapper) UpdateSettings(c *gin.Context) {
 	}
 
 	siw.Handler.UpdateSettings(c)
+}
+
+// ListSignIns operation middleware
+func (siw *ServerInterfaceWrapper) ListSignIns(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListSignInsParams
+
+	// ------------- Optional query parameter "user" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "user", c.Request.URL.Query(), &params.User, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter user: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListSignIns(c, params)
+}
+
+// EndSignIn operation middleware
+func (siw *ServerInterfaceWrapper) EndSignIn(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.EndSignIn(c, id)
+}
+
+// DeleteSso operation middleware
+func (siw *ServerInterfaceWrapper) DeleteSso(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeleteSso(c)
+}
+
+// GetSso operation middleware
+func (siw *ServerInterfaceWrapper) GetSso(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetSso(c)
+}
+
+// SetSso operation middleware
+func (siw *ServerInterfaceWrapper) SetSso(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.SetSso(c)
+}
+
+// TestSso operation middleware
+func (siw *ServerInterfaceWrapper) TestSso(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.TestSso(c)
 }
 
 // ListTenants operation middleware
@@ -1614,6 +1850,9 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	}
 
 	router.GET(options.BaseURL+"/admin/v1/audit", wrapper.ListAudit)
+	router.GET(options.BaseURL+"/admin/v1/invites", wrapper.ListInvites)
+	router.POST(options.BaseURL+"/admin/v1/invites", wrapper.CreateInvite)
+	router.DELETE(options.BaseURL+"/admin/v1/invites/:id", wrapper.DeleteInvite)
 	router.DELETE(options.BaseURL+"/admin/v1/users/:name/key", wrapper.DeleteUserKey)
 	router.PUT(options.BaseURL+"/admin/v1/users/:name/key", wrapper.SetUserKey)
 	router.DELETE(options.BaseURL+"/admin/v1/key", wrapper.DeleteTeamKey)
@@ -1643,6 +1882,12 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.PUT(options.BaseURL+"/admin/v1/users/:name/settings", wrapper.UpdateUserSettings)
 	router.GET(options.BaseURL+"/admin/v1/threads/:id/settings", wrapper.GetThreadSettings)
 	router.PUT(options.BaseURL+"/admin/v1/threads/:id/settings", wrapper.UpdateThreadSettings)
+	router.DELETE(options.BaseURL+"/admin/v1/sso", wrapper.DeleteSso)
+	router.GET(options.BaseURL+"/admin/v1/sso", wrapper.GetSso)
+	router.PUT(options.BaseURL+"/admin/v1/sso", wrapper.SetSso)
+	router.POST(options.BaseURL+"/admin/v1/sso/test", wrapper.TestSso)
+	router.GET(options.BaseURL+"/admin/v1/sign-ins", wrapper.ListSignIns)
+	router.DELETE(options.BaseURL+"/admin/v1/sign-ins/:id", wrapper.EndSignIn)
 	router.GET(options.BaseURL+"/admin/v1/tenants", wrapper.ListTenants)
 	router.POST(options.BaseURL+"/admin/v1/tenants", wrapper.CreateTenant)
 	router.GET(options.BaseURL+"/admin/v1/export", wrapper.ExportTenant)
@@ -1655,6 +1900,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.POST(options.BaseURL+"/admin/v1/threads/:id/reset", wrapper.ResetThread)
 	router.GET(options.BaseURL+"/admin/v1/users/:name/tokens", wrapper.ListTokens)
 	router.POST(options.BaseURL+"/admin/v1/users/:name/tokens", wrapper.CreateToken)
+	router.GET(options.BaseURL+"/admin/v1/expiring-tokens", wrapper.ListExpiringTokens)
 	router.DELETE(options.BaseURL+"/admin/v1/tokens/:id", wrapper.RevokeToken)
 	router.GET(options.BaseURL+"/admin/v1/usage", wrapper.GetUsage)
 	router.GET(options.BaseURL+"/admin/v1/usage.csv", wrapper.ExportUsage)
@@ -1699,6 +1945,44 @@ type ListAuditdefaultJSONResponse struct {
 }
 
 func (response ListAuditdefaultJSONResponse) VisitListAuditResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListExpiringTokensRequestObject struct {
+}
+
+type ListExpiringTokensResponseObject interface {
+	VisitListExpiringTokensResponse(w http.ResponseWriter) error
+}
+
+type ListExpiringTokens200JSONResponse TokenPage
+
+func (response ListExpiringTokens200JSONResponse) VisitListExpiringTokensResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListExpiringTokensdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListExpiringTokensdefaultJSONResponse) VisitListExpiringTokensResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -1766,6 +2050,117 @@ type ExportTenantdefaultJSONResponse struct {
 }
 
 func (response ExportTenantdefaultJSONResponse) VisitExportTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListInvitesRequestObject struct {
+	Params ListInvitesParams
+}
+
+type ListInvitesResponseObject interface {
+	VisitListInvitesResponse(w http.ResponseWriter) error
+}
+
+type ListInvites200JSONResponse InvitePage
+
+func (response ListInvites200JSONResponse) VisitListInvitesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListInvitesdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListInvitesdefaultJSONResponse) VisitListInvitesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateInviteRequestObject struct {
+	Body *CreateInviteJSONRequestBody
+}
+
+type CreateInviteResponseObject interface {
+	VisitCreateInviteResponse(w http.ResponseWriter) error
+}
+
+type CreateInvite201JSONResponse MintedInvite
+
+func (response CreateInvite201JSONResponse) VisitCreateInviteResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(201)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type CreateInvitedefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response CreateInvitedefaultJSONResponse) VisitCreateInviteResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteInviteRequestObject struct {
+	ID string `json:"id"`
+}
+
+type DeleteInviteResponseObject interface {
+	VisitDeleteInviteResponse(w http.ResponseWriter) error
+}
+
+type DeleteInvite204Response struct {
+}
+
+func (response DeleteInvite204Response) VisitDeleteInviteResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteInvitedefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response DeleteInvitedefaultJSONResponse) VisitDeleteInviteResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -2537,6 +2932,225 @@ type UpdateSettingsdefaultJSONResponse struct {
 }
 
 func (response UpdateSettingsdefaultJSONResponse) VisitUpdateSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSignInsRequestObject struct {
+	Params ListSignInsParams
+}
+
+type ListSignInsResponseObject interface {
+	VisitListSignInsResponse(w http.ResponseWriter) error
+}
+
+type ListSignIns200JSONResponse SignInPage
+
+func (response ListSignIns200JSONResponse) VisitListSignInsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSignInsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListSignInsdefaultJSONResponse) VisitListSignInsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type EndSignInRequestObject struct {
+	ID string `json:"id"`
+}
+
+type EndSignInResponseObject interface {
+	VisitEndSignInResponse(w http.ResponseWriter) error
+}
+
+type EndSignIn204Response struct {
+}
+
+func (response EndSignIn204Response) VisitEndSignInResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type EndSignIndefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response EndSignIndefaultJSONResponse) VisitEndSignInResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteSsoRequestObject struct {
+}
+
+type DeleteSsoResponseObject interface {
+	VisitDeleteSsoResponse(w http.ResponseWriter) error
+}
+
+type DeleteSso204Response struct {
+}
+
+func (response DeleteSso204Response) VisitDeleteSsoResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteSsodefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response DeleteSsodefaultJSONResponse) VisitDeleteSsoResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSsoRequestObject struct {
+}
+
+type GetSsoResponseObject interface {
+	VisitGetSsoResponse(w http.ResponseWriter) error
+}
+
+type GetSso200JSONResponse Sso
+
+func (response GetSso200JSONResponse) VisitGetSsoResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetSsodefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetSsodefaultJSONResponse) VisitGetSsoResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetSsoRequestObject struct {
+	Body *SetSsoJSONRequestBody
+}
+
+type SetSsoResponseObject interface {
+	VisitSetSsoResponse(w http.ResponseWriter) error
+}
+
+type SetSso200JSONResponse Sso
+
+func (response SetSso200JSONResponse) VisitSetSsoResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SetSsodefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response SetSsodefaultJSONResponse) VisitSetSsoResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TestSsoRequestObject struct {
+}
+
+type TestSsoResponseObject interface {
+	VisitTestSsoResponse(w http.ResponseWriter) error
+}
+
+type TestSso200JSONResponse SsoTest
+
+func (response TestSso200JSONResponse) VisitTestSsoResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type TestSsodefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response TestSsodefaultJSONResponse) VisitTestSsoResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -3664,9 +4278,21 @@ type StrictServerInterface interface {
 	// ListAudit List changes, newest first
 	// (GET /admin/v1/audit)
 	ListAudit(ctx context.Context, request ListAuditRequestObject) (ListAuditResponseObject, error)
+	// ListExpiringTokens List the service accounts' tokens that expire within 30 days, soonest first
+	// (GET /admin/v1/expiring-tokens)
+	ListExpiringTokens(ctx context.Context, request ListExpiringTokensRequestObject) (ListExpiringTokensResponseObject, error)
 	// ExportTenant Export the tenant, without keys or content
 	// (GET /admin/v1/export)
 	ExportTenant(ctx context.Context, request ExportTenantRequestObject) (ExportTenantResponseObject, error)
+	// ListInvites List invites, newest first
+	// (GET /admin/v1/invites)
+	ListInvites(ctx context.Context, request ListInvitesRequestObject) (ListInvitesResponseObject, error)
+	// CreateInvite Invite a person to sign in once, and add them if they are new
+	// (POST /admin/v1/invites)
+	CreateInvite(ctx context.Context, request CreateInviteRequestObject) (CreateInviteResponseObject, error)
+	// DeleteInvite Withdraw an invite
+	// (DELETE /admin/v1/invites/{id})
+	DeleteInvite(ctx context.Context, request DeleteInviteRequestObject) (DeleteInviteResponseObject, error)
 	// DeleteTeamKey Delete the team's key
 	// (DELETE /admin/v1/key)
 	DeleteTeamKey(ctx context.Context, request DeleteTeamKeyRequestObject) (DeleteTeamKeyResponseObject, error)
@@ -3730,6 +4356,24 @@ type StrictServerInterface interface {
 	// UpdateSettings Change the tenant's settings
 	// (PUT /admin/v1/settings)
 	UpdateSettings(ctx context.Context, request UpdateSettingsRequestObject) (UpdateSettingsResponseObject, error)
+	// ListSignIns List sign-ins, newest first
+	// (GET /admin/v1/sign-ins)
+	ListSignIns(ctx context.Context, request ListSignInsRequestObject) (ListSignInsResponseObject, error)
+	// EndSignIn End a sign-in, with its tokens
+	// (DELETE /admin/v1/sign-ins/{id})
+	EndSignIn(ctx context.Context, request EndSignInRequestObject) (EndSignInResponseObject, error)
+	// DeleteSso Turn single sign-on off, and end its sign-ins and tokens
+	// (DELETE /admin/v1/sso)
+	DeleteSso(ctx context.Context, request DeleteSsoRequestObject) (DeleteSsoResponseObject, error)
+	// GetSso Show the tenant's identity provider
+	// (GET /admin/v1/sso)
+	GetSso(ctx context.Context, request GetSsoRequestObject) (GetSsoResponseObject, error)
+	// SetSso Replace the tenant's identity provider
+	// (PUT /admin/v1/sso)
+	SetSso(ctx context.Context, request SetSsoRequestObject) (SetSsoResponseObject, error)
+	// TestSso Fetch the provider's discovery document and check its URLs
+	// (POST /admin/v1/sso/test)
+	TestSso(ctx context.Context, request TestSsoRequestObject) (TestSsoResponseObject, error)
 	// ListTenants List tenants by name
 	// (GET /admin/v1/tenants)
 	ListTenants(ctx context.Context, request ListTenantsRequestObject) (ListTenantsResponseObject, error)
@@ -3905,6 +4549,30 @@ func (sh *strictHandler) ListAudit(ctx *gin.Context, params ListAuditParams) {
 	}
 }
 
+// ListExpiringTokens operation middleware
+func (sh *strictHandler) ListExpiringTokens(ctx *gin.Context) {
+	var request ListExpiringTokensRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListExpiringTokens(ctx, request.(ListExpiringTokensRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListExpiringTokens")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListExpiringTokensResponseObject); ok {
+		if err := validResponse.VisitListExpiringTokensResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ExportTenant operation middleware
 func (sh *strictHandler) ExportTenant(ctx *gin.Context) {
 	var request ExportTenantRequestObject
@@ -3922,6 +4590,100 @@ func (sh *strictHandler) ExportTenant(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(ExportTenantResponseObject); ok {
 		if err := validResponse.VisitExportTenantResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListInvites operation middleware
+func (sh *strictHandler) ListInvites(ctx *gin.Context, params ListInvitesParams) {
+	var request ListInvitesRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListInvites(ctx, request.(ListInvitesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListInvites")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListInvitesResponseObject); ok {
+		if err := validResponse.VisitListInvitesResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// CreateInvite operation middleware
+func (sh *strictHandler) CreateInvite(ctx *gin.Context) {
+	var request CreateInviteRequestObject
+
+	var body CreateInviteJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.CreateInvite(ctx, request.(CreateInviteRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "CreateInvite")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(CreateInviteResponseObject); ok {
+		if err := validResponse.VisitCreateInviteResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteInvite operation middleware
+func (sh *strictHandler) DeleteInvite(ctx *gin.Context, id string) {
+	var request DeleteInviteRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeleteInvite(ctx, request.(DeleteInviteRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteInvite")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeleteInviteResponseObject); ok {
+		if err := validResponse.VisitDeleteInviteResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -4556,6 +5318,172 @@ func (sh *strictHandler) UpdateSettings(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(UpdateSettingsResponseObject); ok {
 		if err := validResponse.VisitUpdateSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListSignIns operation middleware
+func (sh *strictHandler) ListSignIns(ctx *gin.Context, params ListSignInsParams) {
+	var request ListSignInsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListSignIns(ctx, request.(ListSignInsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListSignIns")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListSignInsResponseObject); ok {
+		if err := validResponse.VisitListSignInsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// EndSignIn operation middleware
+func (sh *strictHandler) EndSignIn(ctx *gin.Context, id string) {
+	var request EndSignInRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.EndSignIn(ctx, request.(EndSignInRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "EndSignIn")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(EndSignInResponseObject); ok {
+		if err := validResponse.VisitEndSignInResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteSso operation middleware
+func (sh *strictHandler) DeleteSso(ctx *gin.Context) {
+	var request DeleteSsoRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeleteSso(ctx, request.(DeleteSsoRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteSso")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeleteSsoResponseObject); ok {
+		if err := validResponse.VisitDeleteSsoResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetSso operation middleware
+func (sh *strictHandler) GetSso(ctx *gin.Context) {
+	var request GetSsoRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetSso(ctx, request.(GetSsoRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetSso")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetSsoResponseObject); ok {
+		if err := validResponse.VisitGetSsoResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// SetSso operation middleware
+func (sh *strictHandler) SetSso(ctx *gin.Context) {
+	var request SetSsoRequestObject
+
+	var body SetSsoJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.SetSso(ctx, request.(SetSsoRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SetSso")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(SetSsoResponseObject); ok {
+		if err := validResponse.VisitSetSsoResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// TestSso operation middleware
+func (sh *strictHandler) TestSso(ctx *gin.Context) {
+	var request TestSsoRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.TestSso(ctx, request.(TestSsoRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "TestSso")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(TestSsoResponseObject); ok {
+		if err := validResponse.VisitTestSsoResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

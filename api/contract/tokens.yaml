@@ -17,7 +17,9 @@ paths:
     post:
       operationId: createToken
       summary: Mint a token
-      description: A token that a member mints expires no later than the one they called with.
+      description: >-
+        A token that a member mints expires no later than the token or sign-in that they called with.
+        So does one that an admin of single sign-on mints, unless it is for a service account.
       x-access: self
       requestBody:
         content: { application/json: { schema: { $ref: "#/components/schemas/NewToken" } } }
@@ -25,6 +27,17 @@ paths:
         "201":
           description: The token. No later call shows the JWT.
           content: { application/json: { schema: { $ref: "#/components/schemas/MintedToken" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/expiring-tokens:
+    get:
+      operationId: listExpiringTokens
+      summary: List the service accounts' tokens that expire within 30 days, soonest first
+      x-access: admin
+      responses:
+        "200":
+          description: All of them.
+          content: { application/json: { schema: { $ref: "#/components/schemas/TokenPage" } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/tokens/{id}:
@@ -47,7 +60,7 @@ components:
       properties:
         label: { type: string, maxLength: 128, description: What the token is for., x-go-type-skip-optional-pointer: true }
         expires_in:
-          { type: integer, format: int64, minimum: 1, maximum: 31536000, default: 7776000, description: Lifetime in seconds. }
+          { type: integer, format: int64, minimum: 1, maximum: 31536000, description: "Lifetime in seconds; by default 90 days, and 365 for a service account." }
     Token:
       type: object
       required: [id, label, created_by, created_at, expires_at]
@@ -59,6 +72,12 @@ components:
         created_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
         revoked_at: { type: string, format: date-time }
+        user: { type: string, description: Its holder., x-go-type-skip-optional-pointer: true }
+        warning: { $ref: "#/components/schemas/ExpiryWarning" }
+    ExpiryWarning:
+      type: string
+      description: Present while a service account's token has less than 30 days left.
+      x-go-type-skip-optional-pointer: true
     MintedToken:
       type: object
       required: [id, token, expires_at]

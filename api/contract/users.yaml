@@ -110,6 +110,7 @@ components:
         kind: { $ref: "#/components/schemas/UserKind" }
         disabled: { type: boolean }
         operator: { type: boolean }
+        sso: { type: boolean, description: Single sign-on made this user., x-go-type-skip-optional-pointer: true }
         key: { $ref: "#/components/schemas/KeySource" }
         created_at: { type: string, format: date-time }
     UserPage:
@@ -129,3 +130,5 @@ components:
         operator: { type: boolean }
         token_id: { type: string, format: uuid }
         token_expires_at: { type: string, format: date-time }
+        sign_in_id: { type: string, format: uuid, description: The sign-in with which the token ends. }
+        warning: { $ref: "#/components/schemas/ExpiryWarning" }

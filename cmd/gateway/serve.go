@@ -31,6 +31,7 @@ type serveOptions struct {
 	cacheMB, maxBodyMB                     int64
 	shutdownTimeout                        time.Duration
 	log                                    logOptions
+	signIn                                 signInOptions
 }
 
 func newServe(env environment) *cobra.Command {
@@ -55,11 +56,12 @@ Give each in its variable, or name a file in the same variable with _FILE added:
 	flags.StringVar(&o.dataDir, "data-dir", "", "folder for admin.token and the embedded database (default ~/.local/share/pleat)")
 	flags.StringVar(&o.databaseURL, "database-url", "", "URL of an external Postgres (default: an embedded one)")
 	flags.StringVar(&o.pricesFile, "prices", "", "JSON file of prices by model, over the built-in ones")
-	flags.StringSliceVar(&o.allowHosts, "allow-host", nil, "`HOST[:PORT]` that a tenant's reranker may be on, besides the providers' own; repeat it or use commas")
+	flags.StringSliceVar(&o.allowHosts, "allow-host", nil, "`HOST[:PORT]` that a tenant's reranker or identity provider may be on, besides the rerankers' own; repeat it or use commas")
 	flags.BoolVar(&o.replayClock, "replay-clock", false, "take the time for fold decisions from each request's Date header; for replays only")
 	flags.Int64Var(&o.cacheMB, "cache-mb", 256, "memory for parsed threads, in MiB")
 	flags.Int64Var(&o.maxBodyMB, "max-body-mb", 256, "largest request after decompression, in MiB")
 	flags.DurationVar(&o.shutdownTimeout, "shutdown-timeout", 90*time.Second, "how long running requests may take to finish at shutdown")
+	o.signIn.addFlags(flags)
 	o.log.addFlags(flags)
 	return cmd
 }
@@ -93,7 +95,7 @@ func (o *serveOptions) run(cmd *cobra.Command, env environment) error {
 func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Config, error) {
 	config := gateway.Config{DatabaseURL: tenants.Trim(o.databaseURL)}
 	config.Engine.Upstream, config.Engine.ReplayClock = tenants.Trim(o.upstream), o.replayClock
-	var errs [8]error
+	var errs [9]error
 	config.Engine.CacheBytes, errs[0] = mebibytes("--cache-mb", o.cacheMB)
 	config.Engine.MaxBodyBytes, errs[1] = mebibytes("--max-body-mb", o.maxBodyMB)
 	config.DataDir, errs[2] = env.dataDir(o.dataDir)
@@ -105,6 +107,7 @@ func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Confi
 	}
 	config.Engine.Prices, errs[6] = env.priceTable(o.pricesFile)
 	config.Egress.Allowed, errs[7] = allowedHosts(o.allowHosts)
+	config.SignIn, errs[8] = o.signIn.config()
 	return config, errors.Join(errs[:]...)
 }
 

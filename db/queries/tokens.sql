@@ -1,6 +1,6 @@
 -- name: CreateToken :one
-INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at, parent_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at, parent_id, sign_in_id, access)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 RETURNING *;
 
 -- name: GetToken :one
@@ -9,7 +9,7 @@ SELECT * FROM tokens WHERE tenant_id = $1 AND id = $2;
 -- Ids are ordered by time.
 -- name: ListTokens :many
 SELECT * FROM tokens
-WHERE tenant_id = @tenant_id AND user_id = @user_id AND id <= @from_id
+WHERE tenant_id = @tenant_id AND user_id = @user_id AND id <= @from_id AND NOT access
 ORDER BY id DESC
 LIMIT @max_rows::bigint;
 
@@ -52,6 +52,8 @@ SELECT EXISTS (
 -- Everything that a request needs to know about its caller, for each token that is not revoked.
 -- name: ResolveTokens :many
 SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.operator, u.disabled,
+    u.kind, t.sign_in_id, t.access,
+    (u.sso_subject IS NOT NULL OR EXISTS (SELECT FROM sign_ins i WHERE i.id = t.sign_in_id AND i.method = 'sso'))::boolean AS sso,
     n.paused, n.settings AS tenant_settings, u.settings AS user_settings,
     (SELECT jsonb_object_agg(s.thread_id, s.settings) FROM thread_settings s WHERE s.user_id = t.user_id AND s.settings <> '{}')::jsonb AS thread_settings,
     own.id AS own_key_id, own.sealed AS own_key, n.key_fallback,
@@ -64,3 +66,10 @@ JOIN tenants n ON n.id = t.tenant_id
 LEFT JOIN upstream_keys own ON own.user_id = t.user_id
 LEFT JOIN rerankers r ON r.tenant_id = t.tenant_id
 WHERE t.id = ANY(@ids::uuid[]) AND t.revoked_at IS NULL;
+
+-- Live tokens of enabled service accounts that expire before a time, in one tenant or in all.
+-- name: ExpiringServiceTokens :many
+SELECT sqlc.embed(t), u.name FROM tokens t JOIN users u ON u.id = t.user_id
+WHERE u.kind = 'service' AND NOT u.disabled AND t.revoked_at IS NULL AND t.expires_at > now() AND t.expires_at < @before
+    AND t.tenant_id = coalesce(sqlc.narg(tenant_id)::uuid, t.tenant_id)
+ORDER BY t.expires_at;

@@ -2,7 +2,7 @@
 INSERT INTO users (tenant_id, name, role, kind, operator) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (tenant_id, name) DO NOTHING;
 
 -- name: ListUsers :many
-SELECT u.id, u.tenant_id, u.name, u.role, u.kind, u.disabled, u.operator, u.created_at,
+SELECT u.id, u.tenant_id, u.name, u.role, u.kind, u.disabled, u.operator, u.created_at, (u.sso_subject IS NOT NULL)::boolean AS sso,
     EXISTS (SELECT FROM upstream_keys k WHERE k.user_id = u.id) AS has_own_key,
     EXISTS (SELECT FROM upstream_keys k WHERE k.tenant_id = u.tenant_id AND k.user_id IS NULL) AS has_team_key
 FROM users u

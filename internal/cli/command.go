@@ -22,6 +22,7 @@ import (
 func topics() []command {
 	return []command{
 		whoami(), users(), tokens(), keys(), tenantsTopic(), export(), audit(),
+		sso(), invites(), signIns(),
 		threads(), settings(), reranker(),
 		status(), stats(), calls(), limits(),
 	}

@@ -23,7 +23,7 @@ func tokens() command {
 		use: "create [USER]", short: "Mint a token for a user, or for yourself, and print it once",
 		flags: []option{
 			flag(&token.Label, "label", "`TEXT` that says what the token is for"),
-			flag(&lifetime, "expires-in", "lifetime, as a `SPAN` such as 30d or 12h (default 90d)"),
+			flag(&lifetime, "expires-in", "lifetime, as a `SPAN` such as 30d or 12h (default 90d; 365d for a service account)"),
 		},
 		call: func(c *call) (*http.Response, error) {
 			if lifetime > 0 {
@@ -32,6 +32,9 @@ func tokens() command {
 			return c.api.CreateToken(c.ctx, c.user(0), token)
 		},
 		text: printToken,
+	}, {
+		use: "expiring", short: "List the service accounts' tokens that expire within 30 days", columns: "id user label expires_at",
+		call: func(c *call) (*http.Response, error) { return c.api.ListExpiringTokens(c.ctx) },
 	}, {
 		use: "revoke TOKEN_ID", short: "Revoke a token", confirm: "Revoke token $1, and those that its holder minted with it?", done: "Revoked.",
 		call: func(c *call) (*http.Response, error) { return c.api.RevokeToken(c.ctx, c.arg(0)) },

@@ -17,6 +17,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/recall/rerank"
 	"github.com/pleat-gateway/pleat/internal/secrets"
 	"github.com/pleat-gateway/pleat/internal/server"
+	"github.com/pleat-gateway/pleat/internal/signin"
 	"github.com/pleat-gateway/pleat/internal/store"
 	"github.com/pleat-gateway/pleat/internal/store/embedded"
 	"github.com/pleat-gateway/pleat/internal/tenants"
@@ -40,6 +41,8 @@ type Config struct {
 	Engine pleat.Config
 	// Egress says where the URLs that tenants supply may lead. Open sets its Providers.
 	Egress egress.Config
+	// SignIn tunes single sign-on and invites.
+	SignIn signin.Config
 	// Logger is slog.Default() if nil.
 	Logger *slog.Logger
 }
@@ -117,10 +120,16 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 		return err
 	}
 	g.closers = append(g.closers, func(context.Context) error { people.Close(); guard.Close(); return nil })
+	signIn, err := signin.Open(config.SignIn, pool, keyring, guard, people, g.logger)
+	if err != nil {
+		return err
+	}
+	g.closers = append(g.closers, func(context.Context) error { signIn.Close(); return nil })
+	measured.Registry().MustRegister(expiringTokens(people))
 	if err := g.install(ctx, people, folder, config.UpstreamKey); err != nil {
 		return err
 	}
-	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, Threads: threadStore, Metrics: measured, Usage: usage.NewReader(pool), Limits: limiter, Logger: g.logger})
+	g.handler, err = server.New(server.Config{Engine: engine, Tenants: people, SignIn: signIn, Threads: threadStore, Metrics: measured, Usage: usage.NewReader(pool), Limits: limiter, Logger: g.logger})
 	return err
 }
 

@@ -39,6 +39,8 @@ func prepare(t *testing.T, g *gatewaytest.Gateway, op api.Operation) call {
 		"UpdateUser":     `{"role":"admin"}`,
 		"CreateTenant":   `{"name":"newcomers"}`,
 		"SetKeyFallback": `{"allowed":true}`,
+		"CreateInvite":   `{"name":"invited"}`,
+		"SetSso":         fmt.Sprintf(`{"issuer":"http://%s","client_id":"a","client_secret":"sk-secret-sso","allowed_groups":["a"]}`, g.Config.Egress.Allowed[0]),
 		"SetReranker":    `{"provider":"cohere","api_key":"sk-secret-reranker"}`,
 	}[op.ID]
 	switch writes := op.Method == "PUT" || op.Method == "POST"; {
@@ -61,6 +63,13 @@ func member(t *testing.T, g *gatewaytest.Gateway, c call, collection string) str
 		return decode[created](t, g.Do(c.owner.Token, "POST", "/admin/v1/users/"+c.ownerName+"/tokens", ""), 201).ID
 	case "threads":
 		return converse(t, g.Agent(c.owner.Token), 0, 2).Thread
+	case "invites", "sign-ins":
+		invite := decode[api.MintedInvite](t, g.Do(g.AdminToken, "POST", "/admin/v1/invites", `{"name":"`+c.ownerName+`"}`), 201)
+		if collection == "invites" {
+			return invite.ID.String()
+		}
+		g.Do("", "POST", "/oauth/token", "grant_type=urn:pleat:params:oauth:grant-type:invite&invite="+invite.Invite, "Content-Type", "application/x-www-form-urlencoded")
+		return decode[api.SignInPage](t, g.Do(c.owner.Token, "GET", "/admin/v1/sign-ins", ""), 200).SignIns[0].ID.String()
 	case "pins":
 		return "0"
 	case "keys":

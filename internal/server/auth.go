@@ -45,7 +45,7 @@ func (s *server) authenticate(c *gin.Context) (*tenants.Identity, bool) {
 			break
 		}
 	}
-	if errors.Is(err, tenants.ErrUnavailable) {
+	if errors.Is(err, tenants.ErrUnavailable) || errors.Is(err, tenants.ErrProviderAway) {
 		s.fail(c, err)
 	} else {
 		sent.refuse(c.Writer, err)

@@ -63,6 +63,8 @@ func explain(err error) *refusal {
 		return &refusal{http.StatusTooManyRequests, err.Error()}
 	case errors.Is(err, pleat.ErrConflict):
 		return &refusal{http.StatusConflict, "the thread kept changing; try again"}
+	case errors.Is(err, tenants.ErrProviderAway):
+		return &refusal{http.StatusServiceUnavailable, err.Error()}
 	case errors.Is(err, tenants.ErrUnavailable), databaseAway(err):
 		return &refusal{http.StatusServiceUnavailable, messageNoDatabase}
 	}

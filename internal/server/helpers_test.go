@@ -12,7 +12,9 @@ import (
 
 	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/gateway"
 	"github.com/pleat-gateway/pleat/internal/gateway/gatewaytest"
+	"github.com/pleat-gateway/pleat/internal/signin/oidctest"
 	"github.com/pleat-gateway/pleat/internal/simulator"
 	"github.com/pleat-gateway/pleat/internal/simulator/agent"
 	"github.com/pleat-gateway/pleat/internal/store/storetest"
@@ -29,7 +31,10 @@ const (
 
 func start(t *testing.T) *gatewaytest.Gateway {
 	t.Helper()
-	return gatewaytest.Start(t, gatewaytest.Options{Simulator: simulator.Config{Script: agent.Work{}.Script}})
+	return gatewaytest.Start(t, gatewaytest.Options{
+		Simulator: simulator.Config{Script: agent.Work{}.Script},
+		Configure: func(c *gateway.Config) { c.Egress.Allowed = append(c.Egress.Allowed, oidctest.Start(t).Host()) },
+	})
 }
 
 // say sends one message.

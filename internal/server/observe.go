@@ -46,6 +46,8 @@ func routeOf(c *gin.Context) metrics.Route {
 		return "unknown"
 	case "healthz", "readyz", "api":
 		return "probe"
+	case ".well-known", "oauth", "device":
+		return "sign_in"
 	default:
 		return metrics.Route(first)
 	}

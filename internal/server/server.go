@@ -13,6 +13,7 @@ import (
 	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/internal/limits"
 	"github.com/pleat-gateway/pleat/internal/metrics"
+	"github.com/pleat-gateway/pleat/internal/signin"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
 	"github.com/pleat-gateway/pleat/internal/usage"
@@ -22,6 +23,7 @@ import (
 type Config struct {
 	Engine  *pleat.Engine
 	Tenants *tenants.Service
+	SignIn  *signin.Service
 	Threads *threads.Store
 	Metrics *metrics.Metrics
 	Usage   *usage.Reader
@@ -56,6 +58,9 @@ func New(config Config) (http.Handler, error) {
 	router.GET("/metrics", s.serveMetrics())
 	// Claude Code warms its connection with this, and sends no credentials.
 	router.Match(probes, "/api/hello", alive)
+	for _, r := range s.SignIn.Routes() {
+		router.Handle(r.Method, r.Path, gin.WrapH(r.Handler))
+	}
 	if err := s.routeAdmin(router); err != nil {
 		return nil, err
 	}

@@ -19,7 +19,8 @@ func (s *server) ListTokens(ctx context.Context, r api.ListTokensRequestObject) 
 		return nil, err
 	}
 	page, err := s.Tenants.Tokens(ctx, user.UserRef, q)
-	return api.ListTokens200JSONResponse{Tokens: each(page.Items, tokenJSON), NextCursor: page.Next}, err
+	tokens := each(page.Items, func(t tenants.Token) api.Token { return tokenJSON(t, user.Name, user.Kind) })
+	return api.ListTokens200JSONResponse{Tokens: tokens, NextCursor: page.Next}, err
 }
 
 func (s *server) CreateToken(ctx context.Context, r api.CreateTokenRequestObject) (api.CreateTokenResponseObject, error) {
@@ -27,15 +28,11 @@ func (s *server) CreateToken(ctx context.Context, r api.CreateTokenRequestObject
 	if err != nil {
 		return nil, err
 	}
-	caller := callerOf(ctx)
-	request := tenants.TokenRequest{For: user.UserRef, Label: r.Body.Label, CreatedBy: caller.Name, Seconds: r.Body.ExpiresIn}
-	if caller.ID == user.ID {
-		request.Parent = new(caller.TokenID)
+	request, err := s.Tenants.RequestBy(ctx, callerOf(ctx), user)
+	if err != nil {
+		return nil, err
 	}
-	if caller.Role != tenants.RoleAdmin {
-		// Otherwise a member could outlast any expiry that an admin chose.
-		request.NotAfter = caller.TokenExpires
-	}
+	request.Label, request.Seconds = r.Body.Label, r.Body.ExpiresIn
 	token, signed, err := s.Tenants.Mint(ctx, request)
 	return api.CreateToken201JSONResponse{ID: token.ID, Token: signed, ExpiresAt: token.Expires.UTC()}, err
 }
@@ -60,10 +57,20 @@ func (s *server) RevokeToken(ctx context.Context, r api.RevokeTokenRequestObject
 	return api.RevokeToken204Response{}, s.Tenants.Revoke(ctx, caller.Tenant, &holder.ID, id, caller.TokenID)
 }
 
-func tokenJSON(t tenants.Token) api.Token {
-	token := api.Token{ID: t.ID, Label: t.Label, CreatedBy: t.CreatedBy, CreatedAt: t.Created.UTC(), ExpiresAt: t.Expires.UTC(), ParentID: t.Parent}
-	if t.Revoked != nil {
-		token.RevokedAt = new(t.Revoked.UTC())
+func (s *server) ListExpiringTokens(ctx context.Context, _ api.ListExpiringTokensRequestObject) (api.ListExpiringTokensResponseObject, error) {
+	tokens, err := s.Tenants.ExpiringTokens(ctx, new(callerOf(ctx).Tenant))
+	return api.ListExpiringTokens200JSONResponse{Tokens: each(tokens, func(t tenants.HeldToken) api.Token {
+		return tokenJSON(t.Token, t.User, tenants.KindService)
+	})}, err
+}
+
+func tokenJSON(t tenants.Token, holder string, kind tenants.Kind) api.Token {
+	token := api.Token{
+		ID: t.ID, User: holder, Label: t.Label, CreatedBy: t.CreatedBy, CreatedAt: t.Created.UTC(), ExpiresAt: t.Expires.UTC(),
+		ParentID: t.Parent, RevokedAt: inUTC(t.Revoked),
+	}
+	if t.Revoked == nil {
+		token.Warning = tenants.ExpiryWarning(kind, t.Expires)
 	}
 	return token
 }

@@ -13,6 +13,7 @@ func (s *server) GetMe(ctx context.Context, _ api.GetMeRequestObject) (api.GetMe
 	return api.GetMe200JSONResponse{
 		Tenant: me.TenantName, Name: me.Name, Role: api.Role(me.Role), Key: api.KeySource(me.Key),
 		Operator: me.Operator, TokenID: me.TokenID, TokenExpiresAt: me.TokenExpires.UTC(),
+		SignInID: me.SignIn, Warning: tenants.ExpiryWarning(me.Kind, me.TokenExpires),
 	}, nil
 }
 
@@ -65,6 +66,6 @@ func (s *server) DeleteUser(ctx context.Context, r api.DeleteUserRequestObject) 
 func userJSON(u tenants.User) api.User {
 	return api.User{
 		ID: u.ID, Name: u.Name, Role: api.Role(u.Role), Kind: api.UserKind(u.Kind), Disabled: u.Disabled, Operator: u.Operator,
-		Key: api.KeySource(u.Key), CreatedAt: u.Created.UTC(),
+		Key: api.KeySource(u.Key), CreatedAt: u.Created.UTC(), Sso: u.SSO,
 	}
 }

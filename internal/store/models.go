@@ -31,6 +31,42 @@ type DataKey struct {
 	Wrapped []byte
 }
 
+type DeviceRequest struct {
+	DeviceHash  []byte
+	UserCode    string
+	TenantID    uuid.UUID
+	Client      string
+	Address     string
+	ExpiresAt   time.Time
+	PolledAt    *time.Time
+	StateHash   []byte
+	BrowserHash []byte
+	Sealed      []byte
+	UserID      *uuid.UUID
+	Denial      string
+}
+
+type Invite struct {
+	ID        uuid.UUID
+	TenantID  uuid.UUID
+	UserID    uuid.UUID
+	Hash      []byte
+	CreatedBy string
+	CreatedAt time.Time
+	ExpiresAt time.Time
+	UsedAt    *time.Time
+}
+
+type Issuer struct {
+	TenantID     uuid.UUID
+	Issuer       string
+	Audience     string
+	Policy       []byte
+	SealedSecret []byte
+	UpdatedBy    string
+	UpdatedAt    time.Time
+}
+
 type Limit struct {
 	Subject           uuid.UUID
 	Scope             string
@@ -59,12 +95,38 @@ type RateLease struct {
 	Granted int64
 }
 
+type RefreshToken struct {
+	Hash          []byte
+	SignInID      uuid.UUID
+	AccessTokenID uuid.UUID
+	Previous      []byte
+	Received      bool
+	Spent         bool
+	CreatedAt     time.Time
+}
+
 type Reranker struct {
 	TenantID  uuid.UUID
 	Config    []byte
 	SealedKey []byte
 	UpdatedBy string
 	UpdatedAt time.Time
+}
+
+type SignIn struct {
+	ID          uuid.UUID
+	TenantID    uuid.UUID
+	UserID      uuid.UUID
+	Method      string
+	Client      string
+	SealedGrant []byte
+	CreatedAt   time.Time
+	RenewedAt   time.Time
+	CheckedAt   time.Time
+	BusyUntil   time.Time
+	ExpiresAt   time.Time
+	EndedAt     *time.Time
+	EndReason   string
 }
 
 type Token struct {
@@ -77,6 +139,8 @@ type Token struct {
 	ExpiresAt time.Time
 	RevokedAt *time.Time
 	ParentID  *uuid.UUID
+	SignInID  *uuid.UUID
+	Access    bool
 }
 
 type UpstreamKey struct {

@@ -13,9 +13,9 @@ import (
 )
 
 const createToken = `-- name: CreateToken :one
-INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at, parent_id)
-VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-RETURNING id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id
+INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at, parent_id, sign_in_id, access)
+VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+RETURNING id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id, sign_in_id, access
 `
 
 type CreateTokenParams struct {
@@ -27,6 +27,8 @@ type CreateTokenParams struct {
 	CreatedAt time.Time
 	ExpiresAt time.Time
 	ParentID  *uuid.UUID
+	SignInID  *uuid.UUID
+	Access    bool
 }
 
 func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token, error) {
@@ -39,6 +41,8 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		arg.CreatedAt,
 		arg.ExpiresAt,
 		arg.ParentID,
+		arg.SignInID,
+		arg.Access,
 	)
 	var i Token
 	err := row.Scan(
@@ -51,12 +55,65 @@ func (q *Queries) CreateToken(ctx context.Context, arg CreateTokenParams) (Token
 		&i.ExpiresAt,
 		&i.RevokedAt,
 		&i.ParentID,
+		&i.SignInID,
+		&i.Access,
 	)
 	return i, err
 }
 
+const expiringServiceTokens = `-- name: ExpiringServiceTokens :many
+SELECT t.id, t.tenant_id, t.user_id, t.label, t.created_by, t.created_at, t.expires_at, t.revoked_at, t.parent_id, t.sign_in_id, t.access, u.name FROM tokens t JOIN users u ON u.id = t.user_id
+WHERE u.kind = 'service' AND NOT u.disabled AND t.revoked_at IS NULL AND t.expires_at > now() AND t.expires_at < $1
+    AND t.tenant_id = coalesce($2::uuid, t.tenant_id)
+ORDER BY t.expires_at
+`
+
+type ExpiringServiceTokensParams struct {
+	Before   time.Time
+	TenantID *uuid.UUID
+}
+
+type ExpiringServiceTokensRow struct {
+	Token Token
+	Name  string
+}
+
+// Live tokens of enabled service accounts that expire before a time, in one tenant or in all.
+func (q *Queries) ExpiringServiceTokens(ctx context.Context, arg ExpiringServiceTokensParams) ([]ExpiringServiceTokensRow, error) {
+	rows, err := q.db.Query(ctx, expiringServiceTokens, arg.Before, arg.TenantID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []ExpiringServiceTokensRow{}
+	for rows.Next() {
+		var i ExpiringServiceTokensRow
+		if err := rows.Scan(
+			&i.Token.ID,
+			&i.Token.TenantID,
+			&i.Token.UserID,
+			&i.Token.Label,
+			&i.Token.CreatedBy,
+			&i.Token.CreatedAt,
+			&i.Token.ExpiresAt,
+			&i.Token.RevokedAt,
+			&i.Token.ParentID,
+			&i.Token.SignInID,
+			&i.Token.Access,
+			&i.Name,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getToken = `-- name: GetToken :one
-SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id FROM tokens WHERE tenant_id = $1 AND id = $2
+SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id, sign_in_id, access FROM tokens WHERE tenant_id = $1 AND id = $2
 `
 
 type GetTokenParams struct {
@@ -77,6 +134,8 @@ func (q *Queries) GetToken(ctx context.Context, arg GetTokenParams) (Token, erro
 		&i.ExpiresAt,
 		&i.RevokedAt,
 		&i.ParentID,
+		&i.SignInID,
+		&i.Access,
 	)
 	return i, err
 }
@@ -128,8 +187,8 @@ func (q *Queries) HasLiveAdminToken(ctx context.Context, tenantID uuid.UUID) (bo
 }
 
 const listTokens = `-- name: ListTokens :many
-SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id FROM tokens
-WHERE tenant_id = $1 AND user_id = $2 AND id <= $3
+SELECT id, tenant_id, user_id, label, created_by, created_at, expires_at, revoked_at, parent_id, sign_in_id, access FROM tokens
+WHERE tenant_id = $1 AND user_id = $2 AND id <= $3 AND NOT access
 ORDER BY id DESC
 LIMIT $4::bigint
 `
@@ -166,6 +225,8 @@ func (q *Queries) ListTokens(ctx context.Context, arg ListTokensParams) ([]Token
 			&i.ExpiresAt,
 			&i.RevokedAt,
 			&i.ParentID,
+			&i.SignInID,
+			&i.Access,
 		); err != nil {
 			return nil, err
 		}
@@ -200,6 +261,8 @@ func (q *Queries) PurgeTokens(ctx context.Context, expiredBefore time.Time) (int
 
 const resolveTokens = `-- name: ResolveTokens :many
 SELECT t.id, t.expires_at, t.tenant_id, t.user_id, n.name AS tenant_name, u.name, u.role, u.operator, u.disabled,
+    u.kind, t.sign_in_id, t.access,
+    (u.sso_subject IS NOT NULL OR EXISTS (SELECT FROM sign_ins i WHERE i.id = t.sign_in_id AND i.method = 'sso'))::boolean AS sso,
     n.paused, n.settings AS tenant_settings, u.settings AS user_settings,
     (SELECT jsonb_object_agg(s.thread_id, s.settings) FROM thread_settings s WHERE s.user_id = t.user_id AND s.settings <> '{}')::jsonb AS thread_settings,
     own.id AS own_key_id, own.sealed AS own_key, n.key_fallback,
@@ -224,6 +287,10 @@ type ResolveTokensRow struct {
 	Role           string
 	Operator       bool
 	Disabled       bool
+	Kind           string
+	SignInID       *uuid.UUID
+	Access         bool
+	Sso            bool
 	Paused         bool
 	TenantSettings []byte
 	UserSettings   []byte
@@ -257,6 +324,10 @@ func (q *Queries) ResolveTokens(ctx context.Context, ids []uuid.UUID) ([]Resolve
 			&i.Role,
 			&i.Operator,
 			&i.Disabled,
+			&i.Kind,
+			&i.SignInID,
+			&i.Access,
+			&i.Sso,
 			&i.Paused,
 			&i.TenantSettings,
 			&i.UserSettings,

@@ -75,7 +75,7 @@ func (q *Queries) DeleteUser(ctx context.Context, arg DeleteUserParams) error {
 }
 
 const listUsers = `-- name: ListUsers :many
-SELECT u.id, u.tenant_id, u.name, u.role, u.kind, u.disabled, u.operator, u.created_at,
+SELECT u.id, u.tenant_id, u.name, u.role, u.kind, u.disabled, u.operator, u.created_at, (u.sso_subject IS NOT NULL)::boolean AS sso,
     EXISTS (SELECT FROM upstream_keys k WHERE k.user_id = u.id) AS has_own_key,
     EXISTS (SELECT FROM upstream_keys k WHERE k.tenant_id = u.tenant_id AND k.user_id IS NULL) AS has_team_key
 FROM users u
@@ -99,6 +99,7 @@ type ListUsersRow struct {
 	Disabled   bool
 	Operator   bool
 	CreatedAt  time.Time
+	Sso        bool
 	HasOwnKey  bool
 	HasTeamKey bool
 }
@@ -121,6 +122,7 @@ func (q *Queries) ListUsers(ctx context.Context, arg ListUsersParams) ([]ListUse
 			&i.Disabled,
 			&i.Operator,
 			&i.CreatedAt,
+			&i.Sso,
 			&i.HasOwnKey,
 			&i.HasTeamKey,
 		); err != nil {

@@ -38,7 +38,14 @@ type Identity struct {
 	Operator     bool
 	TokenID      uuid.UUID
 	TokenExpires time.Time
-	Key          KeySource
+	Kind         Kind
+	// SSO marks a user of single sign-on, or a token that one minted.
+	SSO bool
+	// SignIn is the sign-in with which the token ends, if any.
+	SignIn *uuid.UUID
+	// Access marks a token that nobody minted: a sign-in's own, or a provider's JWT.
+	Access bool
+	Key    KeySource
 	// Caller is what the engine needs. It has no key if Key is KeyNone.
 	Caller pleat.Caller
 
@@ -52,7 +59,9 @@ type tokenDigest [sha256.Size]byte
 type credential struct {
 	id      uuid.UUID
 	expires time.Time
-	verdict atomic.Pointer[verdict]
+	// federated marks a provider's JWT.
+	federated bool
+	verdict   atomic.Pointer[verdict]
 }
 
 // verdict is what the database said about a credential.
@@ -67,11 +76,55 @@ type verdict struct {
 // Authenticate returns the holder of token. It asks the database only about a token that it has not
 // seen lately. Its errors are ErrNotAToken, ErrForeignToken, ErrExpiredToken, ErrRevokedToken,
 // ErrDisabledUser, and one that wraps ErrUnavailable.
+// A provider's JWT may also get one that wraps ErrProviderAway, or the reason why its holder is not let in.
 func (s *Service) Authenticate(ctx context.Context, token string) (*Identity, error) {
-	c, err := s.credential(token)
+	if len(token) > maxTokenLength {
+		return nil, ErrNotAToken
+	}
+	var stack [512]byte
+	digest := tokenDigest(sha256.Sum256(append(stack[:0], token...)))
+	if c, ok := s.credentials.Get(digest); ok {
+		identity, err := s.holder(ctx, c)
+		// A change to its issuer has a provider's JWT judged anew.
+		if !c.federated || !errors.Is(err, ErrRevokedToken) {
+			return identity, err
+		}
+	}
+	// Only verified tokens are cached, so strangers cannot push anything out.
+	c, err := s.verify(ctx, token)
 	if err != nil {
 		return nil, err
 	}
+	s.credentials.Add(digest, c)
+	identity, err := s.holder(ctx, c)
+	if err == nil && identity.Access && identity.SignIn != nil {
+		s.markReceived(ctx, c.id)
+	}
+	return identity, err
+}
+
+func (s *Service) verify(ctx context.Context, token string) (c *credential, err error) {
+	c = new(credential)
+	c.id, c.expires, err = s.signer.verify(token)
+	if c.federated = errors.Is(err, ErrForeignToken) && s.federation != nil; c.federated {
+		ctx, cancel := context.WithTimeout(ctx, 3*lookupTimeout) // Discovery, keys and the database.
+		defer cancel()
+		c.id, c.expires, err = s.federation(ctx, token)
+	}
+	return c, err
+}
+
+// markReceived notes that an access token has arrived, after which the refresh token that was
+// traded for it can only be a replay.
+func (s *Service) markReceived(ctx context.Context, id uuid.UUID) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lookupTimeout)
+	defer cancel()
+	if err := s.queries.MarkReplyReceived(ctx, id); err != nil {
+		s.logger.WarnContext(ctx, "an access token's first use was not recorded", "error", err)
+	}
+}
+
+func (s *Service) holder(ctx context.Context, c *credential) (*Identity, error) {
 	now := s.now()
 	if !now.Before(c.expires) {
 		return nil, ErrExpiredToken
@@ -93,25 +146,6 @@ func (s *Service) Authenticate(ctx context.Context, token string) (*Identity, er
 		return nil, ErrDisabledUser
 	}
 	return v.identity, nil
-}
-
-// credential caches only tokens that we signed, so strangers cannot push anything out.
-func (s *Service) credential(token string) (*credential, error) {
-	if len(token) > maxTokenLength {
-		return nil, ErrNotAToken
-	}
-	var stack [512]byte
-	digest := tokenDigest(sha256.Sum256(append(stack[:0], token...)))
-	if c, ok := s.credentials.Get(digest); ok {
-		return c, nil
-	}
-	id, expires, err := s.signer.verify(token)
-	if err != nil {
-		return nil, err
-	}
-	c := &credential{id: id, expires: expires}
-	s.credentials.Add(digest, c)
-	return c, nil
 }
 
 // holds reports whether nothing is known to have changed since v, and that knowledge is recent.
@@ -150,6 +184,7 @@ func (s *Service) identify(ctx context.Context, row store.ResolveTokensRow) *Ide
 	id := &Identity{
 		UserRef: UserRef{Tenant: row.TenantID, ID: row.UserID}, TenantName: row.TenantName, Name: row.Name,
 		Role: Role(row.Role), Operator: row.Operator, TokenID: row.ID, TokenExpires: row.ExpiresAt, disabled: row.Disabled,
+		Kind: Kind(row.Kind), SSO: row.Sso, SignIn: row.SignInID, Access: row.Access,
 	}
 	id.Caller.Owner = pleat.Owner{Tenant: row.TenantID.String(), User: row.UserID.String()}
 	id.Caller.Reranking = s.reranking(row.TenantID, row.Reranker, row.RerankerKey)

@@ -101,7 +101,7 @@ func (s *Service) Recover(ctx context.Context, tenant, name string) (g Grant, er
 			return err
 		}
 		g.Holder = before
-		g.Holder.Role, g.Holder.Disabled, g.Holder.Operator = RoleAdmin, false, tenant == firstTenant && before.Kind == KindPerson
+		g.Holder.Role, g.Holder.Disabled, g.Holder.Operator = RoleAdmin, false, tenant == firstTenant && before.Kind == KindPerson && !before.SSO
 		if err := s.saveStanding(ctx, g.Holder, g.Holder != before); err != nil {
 			return err
 		}

@@ -14,8 +14,8 @@ import (
 const (
 	issuer   = "pleat"
 	audience = "pleat-gateway"
-	// maxTokenLength is several times the size of ours, and bounds the work that a stranger can cause.
-	maxTokenLength = 2048
+	// maxTokenLength holds a provider's JWT with many groups, and bounds the work that a stranger can cause.
+	maxTokenLength = 16 << 10
 )
 
 // Why a token is refused. The texts are fit to show to the caller.

@@ -65,3 +65,13 @@ func paginate[R, T any](q Query, rows []R, convert func(R) T, sortKey func(R) []
 	}
 	return page
 }
+
+// PageByID returns one page of a list that descends by id. list fetches up to rows items, starting at from.
+func PageByID[R any](q Query, list func(from uuid.UUID, rows int64) ([]R, error), id func(R) uuid.UUID) (Page[R], error) {
+	from, err := q.startID()
+	if err != nil {
+		return Page[R]{}, err
+	}
+	rows, err := list(from, q.rows())
+	return paginate(q, rows, func(r R) R { return r }, func(r R) []byte { key := id(r); return key[:] }), err
+}

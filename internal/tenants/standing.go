@@ -21,7 +21,7 @@ type UserChange struct {
 }
 
 // UpdateUser changes a user's standing. An admin who becomes a member stops being an operator.
-// A user who becomes an operator loses all tokens, since any admin may have minted them.
+// A user who becomes an operator loses all tokens, sign-ins and invites, since any admin may have minted them.
 func (s *Service) UpdateUser(ctx context.Context, user User, change UserChange) (after User, err error) {
 	err = s.withUser(ctx, user, func(ctx context.Context, before User) error {
 		if after, err = change.apply(before); err != nil {
@@ -51,6 +51,9 @@ func (c UserChange) apply(u User) (_ User, err error) {
 	if u.Operator && (u.Role != RoleAdmin || u.Kind != KindPerson) {
 		return u, invalid("operator", "needs a person with the role admin")
 	}
+	if u.Operator && u.SSO {
+		return u, invalid("operator", "cannot be a user of single sign-on, since the tenant's admins choose the provider")
+	}
 	return u, nil
 }
 
@@ -58,6 +61,9 @@ func (s *Service) saveStanding(ctx context.Context, u User, revokeTokens bool) e
 	err := s.queries.UpdateUser(ctx, store.UpdateUserParams{
 		TenantID: u.Tenant, ID: u.ID, Role: string(u.Role), Disabled: u.Disabled, Operator: u.Operator,
 	})
+	if err == nil && revokeTokens {
+		err = s.queries.EndUserSignIns(ctx, store.EndUserSignInsParams{UserID: u.ID, EndReason: "the user was given more rights"})
+	}
 	if err == nil && revokeTokens {
 		err = s.queries.RevokeUserTokens(ctx, store.RevokeUserTokensParams{TenantID: u.Tenant, UserID: u.ID})
 	}

@@ -40,6 +40,7 @@ type Service struct {
 	logger  *slog.Logger
 	now     func() time.Time
 
+	federation  Federation
 	credentials *lru.Cache[tokenDigest, *credential]
 	changes     changes
 	stop        context.CancelFunc

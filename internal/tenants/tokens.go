@@ -1,6 +1,7 @@
 package tenants
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,8 +44,13 @@ type TokenRequest struct {
 	CreatedBy string
 	// Parent, unless nil, is a token of the same user whose revocation will end this one too.
 	Parent *uuid.UUID
-	// Seconds is the lifetime; nil means DefaultLifetime.
+	// SignIn, unless nil, is the sign-in whose end will end this token too.
+	SignIn *uuid.UUID
+	// Access marks that sign-in's own access token, which lists leave out.
+	Access bool
+	// Seconds is the lifetime; nil means Default, or DefaultLifetime if that is zero.
 	Seconds *int64
+	Default time.Duration
 	// NotAfter, unless zero, is the latest expiry allowed. It shortens the default lifetime,
 	// and a longer one that was asked for is refused.
 	NotAfter time.Time
@@ -73,10 +79,10 @@ func (r TokenRequest) expiry(now time.Time) (time.Time, error) {
 	longest := MaxLifetime
 	why := "365 days"
 	if left := r.NotAfter.Sub(now); !r.NotAfter.IsZero() && left < longest {
-		longest, why = left, "the time left on your own token; an admin can mint a longer one"
+		longest, why = left, "the time left on your own token or sign-in; an admin can mint a longer one"
 	}
 	if r.Seconds == nil {
-		return now.Add(min(DefaultLifetime, longest)), nil
+		return now.Add(min(cmp.Or(r.Default, DefaultLifetime), longest).Truncate(time.Second)), nil
 	}
 	if most := int64(longest / time.Second); *r.Seconds < 1 || *r.Seconds > most {
 		return time.Time{}, invalid("expires_in", "must be from 1 to %d seconds (%s)", most, why)
@@ -91,7 +97,7 @@ func createToken(ctx context.Context, q *store.Queries, r TokenRequest, now, exp
 	}
 	row, err := q.CreateToken(ctx, store.CreateTokenParams{
 		ID: id, TenantID: r.For.Tenant, UserID: r.For.ID, Label: r.Label, CreatedBy: r.CreatedBy,
-		CreatedAt: now, ExpiresAt: expires, ParentID: r.Parent,
+		CreatedAt: now, ExpiresAt: expires, ParentID: r.Parent, SignInID: r.SignIn, Access: r.Access,
 	})
 	if err != nil {
 		return store.Token{}, fmt.Errorf("create a token: %w", err)

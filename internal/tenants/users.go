@@ -47,8 +47,10 @@ type User struct {
 	Disabled bool
 	// Operator marks an admin who also manages tenants.
 	Operator bool
-	Key      KeySource
-	Created  time.Time
+	// SSO marks a user who is tied to an account at an identity provider.
+	SSO     bool
+	Key     KeySource
+	Created time.Time
 }
 
 // CreateUser adds a person, or returns ErrNameTaken. Name and role ignore case and outer spaces.
@@ -126,7 +128,7 @@ func (s *Service) Users(ctx context.Context, tenant uuid.UUID, q Query) (Page[Us
 func userOf(r store.ListUsersRow) User {
 	return User{
 		UserRef: UserRef{Tenant: r.TenantID, ID: r.ID}, Name: r.Name, Role: Role(r.Role),
-		Kind: Kind(r.Kind), Disabled: r.Disabled, Operator: r.Operator,
+		Kind: Kind(r.Kind), Disabled: r.Disabled, Operator: r.Operator, SSO: r.Sso,
 		Key: chooseKey(r.HasOwnKey, r.HasTeamKey), Created: r.CreatedAt,
 	}
 }
