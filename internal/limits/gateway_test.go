@@ -95,6 +95,9 @@ func TestSpendCapWarnsAndThenHoldsAgainstACrowdOnTwoReplicas(t *testing.T) {
 		require.Eventually(t, func() bool { return limits(t, g, "GET", own, "").State == want }, patience, tick)
 		assert.Contains(t, g.Do(g.AdminToken, "GET", "/metrics", "").Body, `pleat_limits_near{limit="monthly_dollars",scope="user",state="`+string(want)+`"} 1`)
 	}
+	// The cap comes once the first call is stored; earlier, g could read the cap without that spend.
+	limits(t, g, "PUT", own, `{"monthly_dollars":1000}`)
+	require.Eventually(t, func() bool { return limits(t, g, "GET", own, "").Use[0].Used > 0 }, patience, tick)
 	limits(t, g, "PUT", own, `{"monthly_dollars":1.2}`)
 	state(api.LimitStateWarning)
 	require.Equal(t, 200, say(g, token, model).Status)
