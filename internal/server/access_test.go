@@ -161,6 +161,9 @@ func TestEveryOperationKeepsOthersOut(t *testing.T) {
 			onOperator := strings.Replace(c.path, c.ownerName, "admin", 1)
 			assert.Equal(t, 403, g.Do(admin, op.Method, onOperator, c.body).Status, "%s on an operator", op.ID)
 		}
+		if op.ID == "SetSso" { // The other tenant has just taken the client id.
+			require.Equal(t, 204, g.Do(outsider, "DELETE", c.path, "").Status)
+		}
 		// The refusals above mean something only if the same call can succeed.
 		reply := g.Do(allowed, op.Method, c.path, c.body)
 		assert.Less(t, reply.Status, 300, "%s as its rightful caller: %s", op.ID, reply.Body)

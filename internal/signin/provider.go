@@ -154,8 +154,11 @@ func (s *Service) checkEndpoint(name, address string) error {
 // them wraps tenants.ErrProviderAway, and is fit to show to an admin.
 func (s *Service) TestIssuer(ctx context.Context, i Issuer) error {
 	s.providers.Remove(i.URL)
-	_, err := s.provider(ctx, i.URL)
-	return err
+	p, err := s.provider(ctx, i.URL)
+	if err != nil || p.UserInfoEndpoint() == "" {
+		return err
+	}
+	return s.checkEndpoint("userinfo_endpoint", p.UserInfoEndpoint())
 }
 
 // verify checks a JWT's signature, issuer, audience and expiry.
