@@ -10,6 +10,7 @@ import (
 	"os"
 	"reflect"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -73,6 +74,9 @@ func (c *call) execute(cmd *cobra.Command, args []string) error {
 	}
 	if refusal, ok := errors.AsType[*remoteError](err); ok {
 		err = errors.New(safe(refusal.message))
+		if unauthorized(refusal) && !strings.Contains(refusal.message, "gateway login") {
+			err = fmt.Errorf("%w To sign in anew, run `gateway login`", err)
+		}
 	}
 	if dial, ok := errors.AsType[*net.OpError](err); ok && dial.Op == "dial" {
 		err = fmt.Errorf("no gateway answers (%w); start one with `gateway serve`, or name one with --url", dial)

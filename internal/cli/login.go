@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/pkg/browser"
@@ -16,6 +17,8 @@ import (
 	"github.com/pleat-gateway/pleat/internal/login"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
+
+const invitePrefix = "pleat_inv_"
 
 // joining is one run of a command that signs in or sets a client up.
 type joining struct {
@@ -111,17 +114,13 @@ func (j *joining) addLoginFlags(cmd *cobra.Command) {
 
 // loginArgs takes an invite's code out of args, on either side of the URL, and returns the gateway.
 func (j *joining) loginArgs(args []string) (*url.URL, error) {
-	if len(args) == 2 {
-		if j.invite != "-" {
-			return nil, errors.New("too many arguments; an invite's code needs --invite")
-		}
-		if strings.ContainsAny(args[1], ".:") && !strings.ContainsAny(args[0], ".:") {
-			args = []string{args[1], args[0]}
-		}
-		j.invite = cmp.Or(tenants.Trim(args[1]), "-")
-	} else if len(args) == 1 && j.invite == "-" && len(args[0]) > len("localhost") && !strings.ContainsAny(args[0], ".:") {
-		// Taken for a host's name, a code would be sent to a name server.
-		return nil, errors.New("give the gateway's URL too, with its https://")
+	// Taken for a host's name, a code would be sent to a name server.
+	i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(tenants.Canonical(arg), invitePrefix) })
+	switch {
+	case i >= 0:
+		j.invite, args = args[i], slices.Concat(args[:i], args[i+1:])
+	case len(args) == 2:
+		return nil, errors.New("too many arguments; an invite's code starts with " + invitePrefix)
 	}
 	return j.gateway(args, localURL(j.env("GATEWAY_LISTEN")))
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// newcomer has an empty home folder. Their gateway has no issuer, takes the invite "the-invite-code",
+// newcomer has an empty home folder. Their gateway has no issuer, takes the invite "pleat_inv_a",
 // and names the holder of any token but "stale" after it.
 func newcomer(t *testing.T) (s shell, url string) {
 	s = mock(t, func(w http.ResponseWriter, r *http.Request) {
@@ -24,7 +24,7 @@ func newcomer(t *testing.T) (s shell, url string) {
 			w.WriteHeader(http.StatusUnauthorized)
 		case token != "":
 			fmt.Fprintf(w, `{"name":%q}`, token)
-		case r.FormValue("invite") == "the-invite-code" || r.FormValue("token") != "":
+		case r.FormValue("invite") == "pleat_inv_a" || r.FormValue("token") != "":
 			fmt.Fprint(w, `{"access_token":"invited","refresh_token":"r","expires_in":3600}`)
 		default:
 			http.Error(w, `{"error":"unauthorized_client","error_description":"no issuer\u001b"}`, http.StatusBadRequest)
@@ -40,8 +40,8 @@ func TestALoginServesEveryCommand(t *testing.T) {
 	s, url := newcomer(t)
 	assert.Contains(t, s.refused("token"), "not signed in")
 	assert.Contains(t, s.refused("login "+url), `no issuer\u001b; with an invite, run`)
-	s.stdin = "\ufeff the-invite-code\r\n"
-	for _, line := range []string{"URL --invite", "URL --invite the-invite-code", "--invite the-invite-code URL/v1/", "URL --invite=the-invite-code"} {
+	s.stdin = "\ufeff pleat_inv_a\r\n"
+	for _, line := range []string{"URL --invite", "URL --invite pleat_inv_a", "--invite pleat_inv_a URL/v1/", "URL --invite=pleat_inv_a"} {
 		s.ok("login " + strings.ReplaceAll(line, "URL", url))
 		assert.Equal(t, "invited\n", s.ok("token "+strings.ToUpper(url)))
 		assert.Contains(t, s.ok("whoami"), "invited")
@@ -50,7 +50,7 @@ func TestALoginServesEveryCommand(t *testing.T) {
 	}
 	assert.Contains(t, s.refused("token "+url), "not signed in")
 
-	s.ok("login " + url + " --invite the-invite-code")
+	s.ok("login " + url + " --invite pleat_inv_a")
 	s.env["GATEWAY_TOKEN"] = "given"
 	r, err := connectWith(t, s.env)
 	require.NoError(t, err)
@@ -68,7 +68,7 @@ func TestConnectTakesTheFirstTokenThatWorks(t *testing.T) {
 	assert.NoFileExists(t, settings)
 
 	require.NoError(t, os.WriteFile(admin, []byte("local"), 0o600))
-	for _, c := range [][2]string{{"", "local"}, {"--invite the-invite-code", "invited"}, {"", "invited"}, {"--token-file " + admin, "local"}} {
+	for _, c := range [][2]string{{"", "local"}, {"--invite pleat_inv_a", "invited"}, {"", "invited"}, {"--token-file " + admin, "local"}} {
 		assert.Contains(t, s.ok("connect "+url+" "+c[0]), "export ANTHROPIC_BASE_URL="+url)
 		assert.Equal(t, c[1]+"\n", s.ok("token"))
 	}
@@ -84,5 +84,5 @@ func TestConnectRefusesBeforeItSendsAnything(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(s.env["CLAUDE_CONFIG_DIR"], "settings.json"), []byte("{,}"), 0o600))
 	assert.Contains(t, s.refused("connect --invite=a"), "left as it is: line 1")
 	assert.Contains(t, s.refused("connect --print http://pleat.example"), "plain HTTP")
-	assert.Contains(t, s.refused("connect --print --invite the-invite-code"), "URL too")
+	assert.Contains(t, s.refused("connect --print https://pleat.example --invite a"), "starts with pleat_inv_")
 }

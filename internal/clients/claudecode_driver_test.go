@@ -104,6 +104,10 @@ func (c *claudeCode) write(name, text string) {
 	require.NoError(c.t, os.WriteFile(path, []byte(text), 0o600))
 }
 
+func (c *claudeCode) environment() []string {
+	return append([]string{"HOME=" + c.home, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}, c.access...)
+}
+
 // start runs the client with nothing of this process's environment.
 func (c *claudeCode) start(sessionFlag string) {
 	t := c.t
@@ -113,7 +117,7 @@ func (c *claudeCode) start(sessionFlag string) {
 	cmd := exec.CommandContext(ctx, binary, "-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose",
 		sessionFlag, sessionID, "--model", c.model, "--permission-mode", "manual", "--allowedTools", "Bash,Read")
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay = c.dir, t.Output(), time.Second
-	cmd.Env = append([]string{"HOME=" + c.home, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}, c.access...)
+	cmd.Env = c.environment()
 	if c.hints {
 		cmd.Env = append(cmd.Env, "CLAUDE_CODE_GATEWAY_HINT_HEADERS=1")
 	}

@@ -86,31 +86,36 @@ func TestManyCallersRenewOnce(t *testing.T) {
 	}
 }
 
-func TestALostReplyIsNotReplayedWhileTheTokenWorks(t *testing.T) {
+func TestALostReplyIsAskedForAgain(t *testing.T) {
 	t.Parallel()
-	for _, arrived := range []bool{false, true} {
-		i := signedIn(t)
-		i.fail(func(http.ResponseWriter, *http.Request) {
-			if arrived {
-				i.issued.Add(1)
-			}
-			panic(http.ErrAbortHandler)
-		})
-		assert.Equal(t, "a1", i.tokenAt(50))
-		assert.Equal(t, "a1", i.tokenAt(59))
-		assert.EqualValues(t, 2, i.grants.Load())
-		if !arrived {
-			assert.Equal(t, "a2", i.tokenAt(60))
-			continue
-		}
-		i.minutes.Store(60)
-		for range 2 {
-			_, err := i.Token(t.Context(), i.url)
-			require.ErrorIs(t, err, ErrEnded)
-			assert.ErrorContains(t, err, "(replayed); run `gateway login")
-		}
-		assert.EqualValues(t, 3, i.grants.Load())
+	i := signedIn(t)
+	i.fail(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	assert.Equal(t, "a1", i.tokenAt(50))
+	assert.Equal(t, "a2", i.tokenAt(50))
+}
+
+func TestATokenThatWasNotStoredIsNeverUsed(t *testing.T) {
+	t.Parallel()
+	i := signedIn(t)
+	i.fail(func(w http.ResponseWriter, r *http.Request) {
+		assert.NoError(t, os.Remove(i.path(i.url)))
+		assert.NoError(t, os.Mkdir(i.path(i.url), 0o700))
+		i.ServeHTTP(w, r)
+	})
+	assert.Equal(t, "a1", i.tokenAt(50))
+}
+
+func TestARefusedRenewalIsNotRepeated(t *testing.T) {
+	t.Parallel()
+	i := signedIn(t)
+	i.issued.Add(1)
+	i.minutes.Store(50)
+	for range 2 {
+		_, err := i.Token(t.Context(), i.url)
+		require.ErrorIs(t, err, ErrEnded)
+		assert.ErrorContains(t, err, "(replayed); run `gateway login")
 	}
+	assert.EqualValues(t, 2, i.grants.Load())
 }
 
 func TestAnInterruptOrABusyGatewayLosesNothing(t *testing.T) {

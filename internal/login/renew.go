@@ -62,31 +62,27 @@ func (s Store) Token(ctx context.Context, gateway *url.URL) (string, error) {
 
 // renew trades the refresh token in. The caller holds the lock.
 //
-// A refresh token works once, and a second use ends the sign-in. So the file first says not to
-// renew before the access token expires, which also proves that it can be written. If the reply
-// is then lost to a crash or the network, the access token serves out its time before the same
-// refresh token is tried again, which works if the gateway never saw it.
+// A refresh token's second use ends the sign-in, unless neither token that it was traded for has
+// been used. So c changes only once the new pair is on disk: whatever a crash, a full disk or
+// the network loses before that, the next try recovers.
 func (s Store) renew(ctx context.Context, gateway *url.URL, c *credential) error {
 	server, err := discover(ctx, gateway)
 	if err != nil {
 		return err
 	}
-	inDoubt := *c
-	inDoubt.RenewAt = c.Expiry
-	if err := userfile.Save(s.path(gateway), inDoubt); err != nil {
-		return err
-	}
 	asked := s.now()
+	// Past ctx, since the gateway may be waiting for a slow identity provider.
 	token, err := server.refresh(context.WithoutCancel(ctx), c.Refresh)
-	switch refusal, refused := errors.AsType[*Refusal](err); {
-	case err == nil:
-		*c = c.with(token, asked)
-	case !refused:
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Code == "invalid_grant" {
+		ended := credential{URL: c.URL, SignedIn: c.SignedIn, Ended: refusal.Error()}
+		return errors.Join(ended.ended(), userfile.Save(s.path(gateway), ended))
+	} else if err != nil {
 		return err
-	case refusal.Code == "invalid_grant":
-		*c = credential{URL: c.URL, SignedIn: c.SignedIn, Ended: refusal.Error()}
-		err = c.ended()
 	}
-	// Any other refusal left the refresh token unspent, so c is stored as it was.
-	return errors.Join(err, userfile.Save(s.path(gateway), c))
+	renewed := c.with(token, asked)
+	if err := userfile.Save(s.path(gateway), renewed); err != nil {
+		return err
+	}
+	*c = renewed
+	return nil
 }
