@@ -17,6 +17,9 @@ import (
 type Config struct {
 	// Store keeps the threads.
 	Store Store
+	// Archive keeps their messages. Without one, folding and recall work, but there are no unfolds,
+	// handoffs or transcripts, and recall reaches neither subagents nor what a client compacts away.
+	Archive Archive
 	// Upstream is the API's base URL. Empty means https://api.anthropic.com.
 	Upstream string
 	// Transport carries upstream calls. Nil means one that is tuned for many long streams.
@@ -57,7 +60,7 @@ func New(c Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	threads := engine.New(c.Store, c.CacheBytes, c.Prices, c.Logger)
+	threads := engine.New(engine.Config{Store: c.Store, Archive: c.Archive, Prices: c.Prices, Logger: c.Logger, CacheBytes: c.CacheBytes})
 	return &Engine{threads, forward.New(forward.Config{
 		Engine: threads, Client: client, Logger: c.Logger, Record: c.Record, MaxBodyBytes: c.MaxBodyBytes, ReplayClock: c.ReplayClock,
 	})}, nil
@@ -69,6 +72,9 @@ func New(c Config) (*Engine, error) {
 func (e *Engine) Forward(w http.ResponseWriter, r *http.Request, c Caller) {
 	e.forwarder.Forward(w, r, c)
 }
+
+// Wait returns once the work that requests left to the background is done. Call it before closing an Archive.
+func (e *Engine) Wait() { e.threads.Wait() }
 
 // Asker returns a Ranking's Ask for trying a reranker out: it calls the API under the caller's key, and the call is recorded.
 func (e *Engine) Asker(c Caller) func(ctx context.Context, body []byte) ([]byte, error) {

@@ -141,5 +141,5 @@ func (c *Call) Subject() string {
 		}
 		subject = strings.Join(values, " ")
 	}
-	return oneLine(subject, subjectLength)
+	return OneLine(subject, subjectLength)
 }

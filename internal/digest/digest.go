@@ -76,7 +76,7 @@ func Summarize(calls []Call, o Options) string {
 		fmt.Fprintf(&out, "(%d more calls)\n", skipped)
 	}
 	for i := len(calls) - 1; i >= 0 && o.Unfinished; i-- {
-		if said := oneLine(calls[i].Said, saidLength); said != "" {
+		if said := OneLine(calls[i].Said, saidLength); said != "" {
 			out.WriteString("Last words: " + said + "\n")
 			break
 		}
@@ -151,18 +151,31 @@ func choose(entries []*entry, budget int) {
 	}
 }
 
+// Files returns the files that calls changed and then those that they read, as many as a list should show.
+func Files(calls []Call) (paths []string) {
+	const most = 12
+	for _, shape := range []Shape{Write, Read} {
+		for i := range calls {
+			if c := &calls[i]; len(paths) < most && !c.Failed && c.Shape() == shape && !slices.Contains(paths, Clip(c.Path(), lineLength)) {
+				paths = append(paths, Clip(c.Path(), lineLength))
+			}
+		}
+	}
+	return paths
+}
+
 // listFiles names each file once, and their shared folder once.
 func listFiles(out *strings.Builder, read, written []string) {
 	folder := sharedFolder(slices.Concat(read, written))
 	if folder != "" {
-		out.WriteString("In " + oneLine(folder, lineLength) + "\n")
+		out.WriteString("In " + OneLine(folder, lineLength) + "\n")
 	}
 	seen := map[string]bool{}
 	list := func(verb string, paths []string) {
 		var names []string
 		for _, path := range paths {
 			if !seen[path] {
-				seen[path], names = true, append(names, oneLine(strings.TrimPrefix(path, folder), lineLength))
+				seen[path], names = true, append(names, OneLine(strings.TrimPrefix(path, folder), lineLength))
 			}
 		}
 		if more := len(names) - filesListed; more > 0 {

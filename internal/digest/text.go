@@ -22,8 +22,8 @@ func runeStart(s string, i int) int {
 	return i
 }
 
-// oneLine joins the words at the start of s with single spaces.
-func oneLine(s string, limit int) string {
+// OneLine joins the words at the start of s with single spaces.
+func OneLine(s string, limit int) string {
 	return Clip(strings.Join(strings.Fields(Clip(s, 4*limit)), " "), limit)
 }
 

@@ -159,7 +159,7 @@ func writePieces(files []*file, pieces []piece) string {
 	var out strings.Builder
 	for i, p := range pieces {
 		if last := pieces[max(i-1, 0)]; i == 0 || last.file != p.file {
-			out.WriteString("## " + oneLine(files[p.file].path, lineLength) + "\n")
+			out.WriteString("## " + OneLine(files[p.file].path, lineLength) + "\n")
 		} else if last.stretch != p.stretch || last.end != p.start {
 			out.WriteString("…\n")
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"github.com/zeebo/xxh3"
 )
@@ -17,19 +18,57 @@ const (
 	guessLength = 512
 )
 
-// cache holds the states of recent threads, bounded by bytes.
-type cache struct {
+// sizedCache is an LRU that is bounded by the bytes of its values.
+type sizedCache[K comparable, V any] struct {
 	mu           sync.Mutex
-	threads      *simplelru.LRU[Ref, cached]
+	entries      *simplelru.LRU[K, sized[V]]
 	bytes, limit int64
-	// guesses remembers which thread a body that began in some way belonged to, for clients whose
-	// headers name none. A wrong guess only costs a full parse.
-	guesses *simplelru.LRU[guess, string]
 }
 
-type cached struct {
-	state
+type sized[V any] struct {
+	value V
 	bytes int64
+}
+
+func newSizedCache[K comparable, V any](limit int64) *sizedCache[K, V] {
+	c := &sizedCache[K, V]{limit: limit}
+	// NewLRU fails only for a size below 1.
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, old sized[V]) { c.bytes -= old.bytes })
+	return c
+}
+
+// get returns the zero value for a key that is not cached.
+func (c *sizedCache[K, V]) get(key K) V {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	entry, _ := c.entries.Get(key)
+	return entry.value
+}
+
+func (c *sizedCache[K, V]) put(key K, value V, bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.entries.Remove(key); bytes+entryOverhead > c.limit { // it would push everything out, itself too
+		return
+	}
+	c.entries.Add(key, sized[V]{value, bytes + entryOverhead})
+	for c.bytes += bytes + entryOverhead; c.bytes > c.limit; {
+		c.entries.RemoveOldest()
+	}
+}
+
+func (c *sizedCache[K, V]) forget(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
+}
+
+// cache holds the states of recent threads.
+type cache struct {
+	*sizedCache[Ref, state]
+	// guesses remembers which thread a body that began in some way belonged to, for clients whose
+	// headers name none. A wrong guess only costs a full parse.
+	guesses *lru.Cache[guess, string]
 }
 
 type guess struct {
@@ -38,36 +77,12 @@ type guess struct {
 }
 
 func newCache(limit int64) *cache {
-	c := &cache{limit: limit}
-	// NewLRU fails only for a size below 1.
-	c.threads, _ = simplelru.NewLRU(math.MaxInt, func(_ Ref, old cached) { c.bytes -= old.bytes })
-	c.guesses, _ = simplelru.NewLRU[guess, string](maxGuesses, nil)
-	return c
-}
-
-// get returns the zero state for a thread that is not cached.
-func (c *cache) get(ref Ref) state {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	entry, _ := c.threads.Get(ref)
-	return entry.state
+	guesses, _ := lru.New[guess, string](maxGuesses) // fails only for a size below 1
+	return &cache{newSizedCache[Ref, state](limit), guesses}
 }
 
 func (c *cache) put(ref Ref, s state) {
-	entry := cached{s, int64(entryOverhead + s.logBytes + s.shape.Size() + s.index.size())}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	old, _ := c.threads.Peek(ref)
-	c.threads.Add(ref, entry)
-	for c.bytes += entry.bytes - old.bytes; c.bytes > c.limit; {
-		c.threads.RemoveOldest()
-	}
-}
-
-func (c *cache) forget(ref Ref) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.threads.Remove(ref)
+	c.sizedCache.put(ref, s, int64(s.logBytes+s.shape.Size()+s.index.size()))
 }
 
 func guessOf(owner Owner, body []byte) guess {
@@ -76,14 +91,8 @@ func guessOf(owner Owner, body []byte) guess {
 }
 
 func (c *cache) guessed(g guess) state {
-	c.mu.Lock()
 	thread, _ := c.guesses.Get(g)
-	c.mu.Unlock()
 	return c.get(Ref{g.Owner, thread})
 }
 
-func (c *cache) learn(g guess, thread string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.guesses.Add(g, thread)
-}
+func (c *cache) learn(g guess, thread string) { c.guesses.Add(g, thread) }

@@ -24,9 +24,10 @@ type Request struct {
 	Now time.Time
 	// Side forces the treatment of a side call, as count_tokens needs.
 	Side bool
-	// Reranking is the zero value where there is no reranker, and Ask is what a reranker may call the API with.
+	// Reranking is the zero value where there is no reranker, and Ask is what a reranker or the librarian
+	// calls the API with; purpose is AskRerank or AskLibrarian.
 	Reranking Reranking
-	Ask       func(ctx context.Context, body []byte) ([]byte, error)
+	Ask       func(ctx context.Context, purpose string, body []byte) ([]byte, error)
 	// Admit, if not nil, may refuse the request before it has any effect. model is empty if the body was not read.
 	Admit func(model string) error
 	// ChooseKey, if not nil, is told the thread's key and returns the one to record; fresh is true for a new thread.
@@ -34,6 +35,12 @@ type Request struct {
 	// Window returns a model's context window, or zero if it is unknown. Nil knows none.
 	Window func(ctx context.Context, model string) int
 }
+
+// The purposes of a Request's Ask.
+const (
+	AskRerank    = "rerank"
+	AskLibrarian = "librarian"
+)
 
 // Call is one request on its way through the engine. It is not safe for concurrent use.
 type Call struct {
@@ -55,6 +62,11 @@ type Call struct {
 	decision *rewrite.Decision
 	// suspect is the edit that the current body leaves out.
 	suspect int
+
+	// kept is the branch that was given to the archive, and keeping is closed when that is done, if it was not at once.
+	kept    Branch
+	keeping chan struct{}
+	watches bool
 }
 
 // check is the one round trip of an ordinary request.
@@ -72,7 +84,7 @@ func (e *Engine) Begin(ctx context.Context, r Request) *Call {
 	c.Note.Side = r.Side || r.Origin.HintsSide()
 	if c.name(sourceOf(r.Origin)); c.source != "" {
 		c.check = &check{done: make(chan struct{}), touched: !c.Note.Side}
-		go c.check.run(ctx, e.store, c.ref, r.Now)
+		go c.check.run(ctx, e.Store, c.ref, r.Now)
 	}
 	return c
 }
@@ -117,7 +129,7 @@ func (c *Call) Prepare(ctx context.Context, body []byte) error {
 		c.window = r.Window(ctx, c.model)
 	}
 	if c.source == "" {
-		c.decide(rewrite.Situation{Frozen: true})
+		c.decide(c.withHelp(ctx, rewrite.Situation{Frozen: true}))
 		return nil
 	}
 	return c.settle(ctx, rewrite.Situation{})
@@ -165,12 +177,12 @@ func (c *Call) open(ctx context.Context) error {
 	e, k := c.engine, c.check
 	if k == nil {
 		k = &check{done: make(chan struct{}), touched: !c.Note.Side}
-		k.run(ctx, e.store, c.ref, c.request.Now)
+		k.run(ctx, e.Store, c.ref, c.request.Now)
 	}
 	<-k.done
 	err := k.err
 	if err == nil && k.touched && c.Note.Side { // only its shape gave the side call away
-		_, err = e.store.Touch(ctx, c.ref, k.head.Seen)
+		_, err = e.Store.Touch(ctx, c.ref, k.head.Seen)
 	}
 	if err == nil {
 		c.state, err = e.catchUp(ctx, c.ref, c.state, k.head)
@@ -189,7 +201,7 @@ func (c *Call) degrade(ctx context.Context, err error) error {
 	if ctx.Err() != nil || !c.state.exists {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	c.engine.logger.WarnContext(ctx, "thread store unavailable; sending the cached edits", "thread", c.ref.Thread, "error", err)
+	c.engine.Logger.WarnContext(ctx, "thread store unavailable; sending the cached edits", "thread", c.ref.Thread, "error", err)
 	c.Note.Degraded = true
 	return nil
 }
@@ -201,7 +213,7 @@ func (c *Call) fork(ctx context.Context) error {
 	if c.history.Root() == 0 {
 		return nil
 	}
-	relatives, err := e.store.Relatives(ctx, c.ref, c.history.Root())
+	relatives, err := e.Store.Relatives(ctx, c.ref, c.history.Root())
 	if err != nil || len(relatives) == 0 {
 		return err
 	}
@@ -234,9 +246,10 @@ func (c *Call) decide(s rewrite.Situation) {
 		s.Window = calibration.Limit
 	}
 	s.ClaudeCode = c.request.Origin.Session != ""
+	s.Subagent, s.Compaction = c.request.Origin.Agent != "", s.Side && c.history.Compacts(c.request.Origin)
 	s.Frozen = s.Frozen || c.Note.Degraded
 	s.LastTurn = c.lastTurn()
-	s.Price, _ = c.engine.prices.Of(c.model)
+	s.Price, _ = c.engine.Prices.Of(c.model)
 	if seen := c.state.Seen; !seen.IsZero() {
 		s.Idle = max(c.request.Now.Sub(seen), time.Nanosecond)
 	}
@@ -257,12 +270,32 @@ func (c *Call) lastTurn() rewrite.TurnRef {
 	return rewrite.TurnRef{Number: c.state.LastTurn, Anchor: c.state.LastAnchor}
 }
 
+// withHelp gives a situation what the core may ask for that takes I/O.
+func (c *Call) withHelp(ctx context.Context, s rewrite.Situation) rewrite.Situation {
+	if c.Note.Degraded {
+		return s
+	}
+	s.Recall = func(q *rewrite.Question) []rewrite.Excerpt { return c.recall(ctx, q) }
+	if c.engine.Archive != nil {
+		s.Handoff = func(id string) rewrite.Handoff { return c.handoff(ctx, id) }
+		s.Earlier = func() []rewrite.Past { return c.earlier(ctx) }
+	}
+	if c.request.Ask != nil {
+		s.Librarian = func(shelf rewrite.Shelf) rewrite.Verdict { return c.librarian(ctx, shelf) }
+	}
+	return s
+}
+
 // settle decides, and commits the decision. After losing to another writer it reloads and decides again.
 func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
-	s.Recall = func(q *rewrite.Question) []rewrite.Excerpt { return c.recall(ctx, q) }
+	s = c.withHelp(ctx, s)
 	for range attempts {
 		if c.state.index == nil {
 			c.state.index = &index{}
+		}
+		if c.state.keeper == nil {
+			c.state.keeper = &keeper{}
+			c.state.keeper.known.Store(!c.state.exists)
 		}
 		if c.decide(s); c.Note.Side || c.Note.Degraded {
 			return nil
@@ -287,7 +320,7 @@ func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
 	}
 	c.state.shape = c.history.Shape
 	c.engine.cache.put(c.ref, c.state)
-	c.engine.store.SaveOutline(c.ref, c.outline())
+	c.engine.Store.SaveOutline(c.ref, c.outline())
 	return nil
 }
 
@@ -307,7 +340,7 @@ func (c *Call) save(ctx context.Context) (err error) {
 		return err
 	}
 	seed := Seed{Source: c.source, Seen: c.request.Now, Calibration: c.state.Calibration, Entries: entries}
-	if err := c.engine.store.Create(ctx, c.ref, seed); err != nil {
+	if err := c.engine.Store.Create(ctx, c.ref, seed); err != nil {
 		return err
 	}
 	c.state, c.inherit = c.state.with(records, entries), nil

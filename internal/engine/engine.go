@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"runtime"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -30,28 +29,38 @@ const (
 	defaultCacheBytes = 256 << 20
 	// attempts bounds the rounds of deciding again after losing to another writer.
 	attempts = 16
+	// backgroundWorkers bounds the requests whose bodies are held for work that they did not wait for.
+	backgroundWorkers = 32
 )
+
+// Config describes an Engine. Store, Prices and Logger are required.
+type Config struct {
+	Store Store
+	// Archive keeps messages. Without one there are no unfolds, handoffs or transcripts.
+	Archive Archive
+	Prices  prices.Table
+	Logger  *slog.Logger
+	// CacheBytes bounds the memory for threads, of which a quarter goes to those read from the archive. Zero means 256 MB.
+	CacheBytes int64
+}
 
 // Engine rewrites requests. It is safe for concurrent use.
 type Engine struct {
-	store  Store
+	Config
 	cache  *cache
-	prices prices.Table
-	logger *slog.Logger
+	loaded *sizedCache[epochKey, *epoch]
 	// workers holds a token for each piece of background work.
 	workers chan struct{}
 }
 
-// New returns an engine whose cache holds about cacheBytes; zero means 256 MB.
-func New(store Store, cacheBytes int64, table prices.Table, logger *slog.Logger) *Engine {
-	return &Engine{
-		store: store, cache: newCache(cmp.Or(cacheBytes, defaultCacheBytes)), prices: table, logger: logger,
-		workers: make(chan struct{}, runtime.GOMAXPROCS(0)),
-	}
+// New returns an engine.
+func New(c Config) *Engine {
+	bytes := cmp.Or(c.CacheBytes, defaultCacheBytes)
+	return &Engine{Config: c, cache: newCache(bytes - bytes/4), loaded: newSizedCache[epochKey, *epoch](bytes / 4), workers: make(chan struct{}, backgroundWorkers)}
 }
 
 // Price returns a model's price, and whether the table has one of its own for it.
-func (e *Engine) Price(model string) (prices.Price, bool) { return e.prices.Of(model) }
+func (e *Engine) Price(model string) (prices.Price, bool) { return e.Prices.Of(model) }
 
 // threadID derives a public id that is the same on every replica and differs between owners.
 func threadID(owner Owner, source string) string {
@@ -77,6 +86,7 @@ type state struct {
 	logBytes int
 	shape    messages.Shape
 	index    *index
+	keeper   *keeper
 }
 
 // catchUp returns the state that has head, reading only the entries that known lacks.
@@ -92,12 +102,12 @@ func (e *Engine) catchUp(ctx context.Context, ref Ref, known state, head Head) (
 	if head.Version == 0 {
 		return next, nil
 	}
-	entries, whole, err := e.store.Entries(ctx, ref, known.Version)
+	entries, whole, err := e.Store.Entries(ctx, ref, known.Version)
 	if err != nil {
 		return known, err
 	}
 	if next.Version = known.Version; whole {
-		next.log, next.logBytes, next.Version = &rewrite.Log{}, 0, 0
+		next.log, next.logBytes, next.Version, next.keeper = &rewrite.Log{}, 0, 0, nil // the archive may be gone too
 	}
 	records := make([]rewrite.Record, len(entries))
 	for i, entry := range entries {
@@ -121,7 +131,7 @@ func (s state) with(records []rewrite.Record, entries []Entry) state {
 
 // load returns a thread's current state, and changes nothing.
 func (e *Engine) load(ctx context.Context, ref Ref, known state) (state, error) {
-	head, err := e.store.Head(ctx, ref)
+	head, err := e.Store.Head(ctx, ref)
 	if err != nil {
 		return known, err
 	}
@@ -147,7 +157,7 @@ func encode(records []rewrite.Record) ([]Entry, error) {
 func (e *Engine) commit(ctx context.Context, ref Ref, s state, records []rewrite.Record) (state, error) {
 	entries, err := encode(records)
 	if err == nil {
-		err = e.store.Append(ctx, ref, s.Version, entries)
+		err = e.Store.Append(ctx, ref, s.Version, entries)
 	}
 	if err != nil {
 		return s, err

@@ -65,7 +65,7 @@ type Thread struct {
 
 // Thread returns a thread's outline and the intents that wait for its next request.
 func (e *Engine) Thread(ctx context.Context, ref Ref) (Thread, error) {
-	outline, err := e.store.Outline(ctx, ref)
+	outline, err := e.Store.Outline(ctx, ref)
 	if err != nil {
 		return Thread{}, err
 	}
@@ -214,5 +214,5 @@ func (e *Engine) Delete(ctx context.Context, ref Ref) error {
 		return err
 	}
 	defer e.cache.forget(ref)
-	return e.store.Erase(ctx, ref, entries[0])
+	return e.Store.Erase(ctx, ref, entries[0])
 }

@@ -42,6 +42,8 @@ type Note struct {
 	Key      string `json:"key,omitzero"`
 	// Rerank is "ok" if a reranker ordered the excerpts, and otherwise why the keyword order stands.
 	Rerank string `json:"rerank,omitzero"`
+	// Librarian says the same of the librarian.
+	Librarian string `json:"librarian,omitzero"`
 	// Retired says that the refused edit is out of force for good.
 	Retired bool `json:"retired,omitzero"`
 }

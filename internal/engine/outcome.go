@@ -53,8 +53,8 @@ func (c *Call) calibrate(ctx context.Context, next Calibration) {
 	if !c.state.exists || c.Note.Side || c.Note.Degraded {
 		return
 	}
-	if err := c.engine.store.Calibrate(ctx, c.ref, c.model, next); err != nil && ctx.Err() == nil {
-		c.engine.logger.WarnContext(ctx, "calibration not saved", "thread", c.ref.Thread, "error", err)
+	if err := c.engine.Store.Calibrate(ctx, c.ref, c.model, next); err != nil && ctx.Err() == nil {
+		c.engine.Logger.WarnContext(ctx, "calibration not saved", "thread", c.ref.Thread, "error", err)
 	}
 }
 
@@ -109,7 +109,7 @@ func (c *Call) Moved(ctx context.Context, key rewrite.KeyChoice) {
 		return
 	}
 	if err := c.engine.record(ctx, c.ref, rewrite.Record{Key: &key}); err != nil {
-		c.engine.logger.WarnContext(ctx, "the thread's new key was not saved", "thread", c.ref.Thread, "error", err)
+		c.engine.Logger.WarnContext(ctx, "the thread's new key was not saved", "thread", c.ref.Thread, "error", err)
 	}
 }
 
@@ -122,6 +122,6 @@ func (c *Call) Accepted(ctx context.Context) {
 	e := c.engine
 	err := e.record(ctx, c.ref, rewrite.Record{Retire: c.suspect})
 	c.Note.Retired = err == nil
-	e.store.SaveOutline(c.ref, c.outline())
-	e.logger.WarnContext(ctx, "the API refused an edit", "thread", c.ref.Thread, "edit", c.suspect, "retired", c.Note.Retired, "error", err)
+	e.Store.SaveOutline(c.ref, c.outline())
+	e.Logger.WarnContext(ctx, "the API refused an edit", "thread", c.ref.Thread, "edit", c.suspect, "retired", c.Note.Retired, "error", err)
 }

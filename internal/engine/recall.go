@@ -77,27 +77,44 @@ func (c *Call) indexBehind() bool {
 
 // recall finds the excerpts for a new prompt.
 func (c *Call) recall(ctx context.Context, q *rewrite.Question) []rewrite.Excerpt {
-	excerpts := q.Excerpts(c.state.index.upTo(c.history, q.Cut).Search(q.Text, searchHits, q.Hidden))
+	s := c.sourcesFor(ctx, q)
+	hits := recall.Search(q.Text, searchHits, func(corpus, step int) bool { return corpus > 0 || q.Hidden(step) }, s.indexes...)
+	excerpts := q.Excerpts(hits, s.corpora)
 	if c.request.Reranking.Reranker == nil || len(excerpts) < 2 {
 		return excerpts
 	}
 	reranked, err := c.rerank(ctx, q.Text, excerpts)
-	if err != nil {
-		if c.Note.Rerank = "failed"; errors.Is(err, context.DeadlineExceeded) {
-			c.Note.Rerank = "timeout"
-		}
-		c.engine.logger.WarnContext(ctx, "reranker failed; keeping the keyword order", "thread", c.ref.Thread, "error", err)
+	if c.Note.Rerank = outcome(err); err != nil {
+		c.engine.Logger.WarnContext(ctx, "reranker failed; keeping the keyword order", "thread", c.ref.Thread, "error", err)
 		return excerpts
 	}
-	c.Note.Rerank = "ok"
 	return reranked
+}
+
+// outcome is what a note says of a call to a reranker or the librarian.
+func outcome(err error) string {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "timeout"
+	case err != nil:
+		return "failed"
+	}
+	return "ok"
+}
+
+// asker returns nil if the request has no key to ask with.
+func (c *Call) asker(purpose string) func(context.Context, []byte) ([]byte, error) {
+	if c.request.Ask == nil {
+		return nil
+	}
+	return func(ctx context.Context, body []byte) ([]byte, error) { return c.request.Ask(ctx, purpose, body) }
 }
 
 var errBadOrder = errors.New("the reranker's order is empty or names a document that it was not given")
 
 func (c *Call) rerank(ctx context.Context, query string, excerpts []rewrite.Excerpt) ([]rewrite.Excerpt, error) {
 	r := c.request.Reranking
-	ranking := recall.Ranking{Query: digest.Clip(query, maxRerankQuery), Ask: c.request.Ask}
+	ranking := recall.Ranking{Query: digest.Clip(query, maxRerankQuery), Ask: c.asker(AskRerank)}
 	for _, e := range excerpts[:min(len(excerpts), cmp.Or(r.Candidates, DefaultRerankCandidates))] {
 		ranking.Documents = append(ranking.Documents, e.Source+"\n"+e.Text)
 	}

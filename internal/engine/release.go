@@ -3,41 +3,76 @@ package engine
 import "runtime/debug"
 
 // Release lets go of the body, so that a long reply does not keep it in memory, and then calls
-// done. First, in the background, it does the work on the body that the request need not wait for.
-// Afterwards AppendBody, TooLong, BadSignature and Refused may not be used.
+// done. First it does the work on the body that the request need not wait for, in the background
+// unless it is slight. Afterwards AppendBody, TooLong, BadSignature and Refused may not be used.
 func (c *Call) Release(done func()) {
-	h := c.history
+	e, h, ref := c.engine, c.history, c.ref
 	finish := func() {
 		if h != nil {
 			h.Body = nil
 		}
 		done()
 	}
-	if c.decision == nil || !c.indexBehind() {
+	if c.decision == nil {
 		finish()
 		return
 	}
-	index, cut := c.state.index, c.decision.Cut()
-	c.engine.inBackground(func() { index.upTo(h, cut) }, finish)
+	c.watches = e.Archive != nil && c.state.exists && h.CanUnfold()
+	keeper, index, cut := c.state.keeper, c.state.index, c.decision.Cut()
+	keep, indexes := false, c.indexBehind()
+	if c.archives() {
+		c.kept = c.branch()
+		keep = !keeper.keepQuickly(e, ref, h, c.kept)
+	}
+	if !keep && !indexes {
+		finish()
+		return
+	}
+	branch, kept := c.kept, make(chan struct{})
+	started := e.inBackground(func() {
+		func() {
+			defer close(kept)
+			if keep {
+				keeper.keep(e, ref, h, branch)
+			}
+		}()
+		if indexes {
+			index.upTo(h, cut)
+		}
+	}, finish)
+	if started && keep {
+		c.keeping = kept
+	}
 }
 
 // inBackground runs work and then finish. If too much is running already it skips the work, which a
-// later request will find still to do.
-func (e *Engine) inBackground(work, finish func()) {
+// later request will find still to do, and returns false.
+func (e *Engine) inBackground(work, finish func()) bool {
 	select {
 	case e.workers <- struct{}{}:
 	default:
 		finish()
-		return
+		return false
 	}
 	go func() {
 		defer func() {
 			if cause := recover(); cause != nil {
-				e.logger.Error("background work panicked", "panic", cause, "stack", string(debug.Stack()))
+				e.Logger.Error("background work panicked", "panic", cause, "stack", string(debug.Stack()))
 			}
 			finish()
 			<-e.workers
 		}()
 		work()
 	}()
+	return true
+}
+
+// Wait returns once the background work that has begun is done.
+func (e *Engine) Wait() {
+	for range cap(e.workers) {
+		e.workers <- struct{}{}
+	}
+	for range cap(e.workers) {
+		<-e.workers
+	}
 }

@@ -42,9 +42,10 @@ type Purpose string
 const (
 	PurposeMessages    Purpose = "messages"
 	PurposeCountTokens Purpose = "count_tokens"
-	PurposeOther       Purpose = "other"  // any other path that a client asked for
-	PurposeWindow      Purpose = "window" // Pleat's own look-up of a context window
-	PurposeRerank      Purpose = "rerank" // Pleat's own call of a Claude reranker
+	PurposeOther       Purpose = "other"          // any other path that a client asked for
+	PurposeWindow      Purpose = "window"         // Pleat's own look-up of a context window
+	PurposeRerank      Purpose = engine.AskRerank // Pleat's own call of a Claude reranker
+	PurposeLibrarian   Purpose = engine.AskLibrarian
 )
 
 // Call is one upstream call that has ended. A request that is retried makes several. It holds no content.

@@ -31,7 +31,7 @@ func (x *exchange) fold() {
 		ThreadSettings: x.caller.ThreadSettings, Now: x.now(), Side: x.r.URL.Path == countPath, Reranking: x.caller.Reranking,
 		Window: x.window,
 	}
-	if request.Reranking.Reranker != nil {
+	if request.Reranking.Reranker != nil || request.Settings.Librarian || request.ThreadSettings != nil {
 		request.Ask = x.ask
 	}
 	if x.caller.AllowModel != nil {
@@ -52,14 +52,21 @@ func (x *exchange) fold() {
 		x.relay(reply, nil)
 		return
 	}
-	meter, counted := upstream.NewMeter(reply.Header), false
+	meter, counted, replied := upstream.NewMeter(reply.Header), false, false
 	defer x.record(reply, meter)
+	if meter.KeepText = call.WantsReply(); call.Watches() {
+		meter.OnCall = func(tool, id string) { call.Called(ctx, tool, id) }
+	}
 	call.Accepted(ctx)
 	x.keyServed(ctx)
 	x.relay(reply, func(p []byte, last bool) {
 		if meter.Feed(p, last); !counted && meter.Prompt > 0 {
 			counted = true
 			call.Counted(ctx, meter.Prompt)
+		}
+		if !replied && meter.Final {
+			replied = true
+			call.Replied(meter.Text())
 		}
 	})
 }

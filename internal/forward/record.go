@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/pleat-gateway/pleat/internal/engine"
 	"github.com/pleat-gateway/pleat/internal/messages"
 	"github.com/pleat-gateway/pleat/internal/prices"
 	"github.com/pleat-gateway/pleat/internal/upstream"
@@ -106,17 +107,19 @@ func (x *exchange) window(ctx context.Context, model string) int {
 	return x.windows.Of(ctx, model, x.account(PurposeWindow, model))
 }
 
-func (x *exchange) ask(ctx context.Context, body []byte) ([]byte, error) {
+func (x *exchange) ask(ctx context.Context, purpose string, body []byte) ([]byte, error) {
 	var request struct {
 		Model string `json:"model"`
 	}
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, messages.ErrShape
 	}
-	return x.Client.Ask(ctx, x.account(PurposeRerank, request.Model), body)
+	return x.Client.Ask(ctx, x.account(Purpose(purpose), request.Model), body)
 }
 
 // Asker returns what a reranker calls the API with, outside of any request.
 func (f *Forwarder) Asker(caller Caller) func(ctx context.Context, body []byte) ([]byte, error) {
-	return f.begin(caller).ask
+	return func(ctx context.Context, body []byte) ([]byte, error) {
+		return f.begin(caller).ask(ctx, engine.AskRerank, body)
+	}
 }

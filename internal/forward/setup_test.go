@@ -107,7 +107,7 @@ func newForwarder(t *testing.T, c forward.Config, store engine.Store, base strin
 	client, err := upstream.New(base, transport)
 	require.NoError(t, err)
 	c.Client, c.Logger = client, slog.New(slog.DiscardHandler)
-	c.Engine = engine.New(store, 0, prices.Default(), c.Logger)
+	c.Engine = engine.New(engine.Config{Store: store, Prices: prices.Default(), Logger: c.Logger})
 	return forward.New(c)
 }
 

@@ -71,12 +71,14 @@ const (
 	Programmatic
 	// Unmarkable is a block that may not carry a cache marker.
 	Unmarkable
-	// Summary is text in which the client summarises a history that it has dropped.
+	// Summary is text in which the client summarises a history that it has dropped, or asks for that summary.
 	Summary
 	// Echo is text in which the client reports a local command or its output.
 	Echo
 	// Passing is a reminder or a system message that holds for one step only.
 	Passing
+	// Braced is text that may hold a handoff marker.
+	Braced
 	// Custom is a tool that the client runs.
 	Custom
 )
@@ -357,7 +359,18 @@ func (b *Block) setText(text []byte, inResult bool) {
 	}
 	b.Hash = xxh3.Hash(text)
 	if !inResult {
-		b.Kind, b.Traits = voice(text)
+		if b.Kind, b.Traits = voice(text); braced(text) {
+			b.Traits |= Braced
+		}
+	}
+}
+
+func braced(text []byte) bool {
+	for {
+		_, rest, found := bytes.Cut(text, []byte("{"))
+		if text = bytes.TrimLeft(rest, " "); !found || len(text) > 2 && text[0]|0x20 == 'e' && text[1]|0x20 == 'e' {
+			return found
+		}
 	}
 }
 

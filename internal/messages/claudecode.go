@@ -51,7 +51,9 @@ func voice(raw []byte) (Kind, Trait) {
 		traits = Summary
 	}
 	switch {
-	case hasAnyPrefix(text, "[SUGGESTION MODE:", "CRITICAL: Respond with TEXT ONLY", "The user stepped away", reminderOpen+"This is a side question"):
+	case strings.HasPrefix(text, "CRITICAL: Respond with TEXT ONLY"):
+		return Side, Summary
+	case hasAnyPrefix(text, "[SUGGESTION MODE:", "The user stepped away", reminderOpen+"This is a side question"):
 		return Side, 0
 	case strings.HasPrefix(text, midWorkMark), wrapped && strings.Contains(text, midWorkMark):
 		return MidWork, 0
@@ -134,6 +136,21 @@ func (b *Block) takeAsides(raw []byte) []byte {
 		b.Traits |= Spoken
 	}
 	return raw[:len(own)]
+}
+
+// StartsAgent reports whether a tool runs subagents.
+func StartsAgent(tool string) bool { return tool == "Agent" || tool == "Task" || tool == "Workflow" }
+
+// Compacts reports whether r is the side call in which the client has its history summarised.
+func (r *Request) Compacts(o Origin) bool {
+	for i := len(r.Messages) - 1; i >= 0 && r.Messages[i].Role != Assistant && o.Class == ""; i-- {
+		for _, b := range r.Messages[i].Blocks {
+			if b.Kind == Side && b.Has(Summary) {
+				return true
+			}
+		}
+	}
+	return o.Class == "compaction"
 }
 
 // Typed returns what the user typed in a prompt, without the client's words around a mid-work message.

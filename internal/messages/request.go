@@ -68,6 +68,23 @@ func (r *Request) Raw(message int) []byte {
 	return r.Body[r.offsets[message]:][:r.Messages[message].length]
 }
 
+// HeadHash covers the bytes of the system prompt and the tools.
+func (r *Request) HeadHash() uint64 { return Mix(r.System.hash, r.Tools.hash) }
+
+// Envelope returns the body without its messages, as a JSON object that Assemble takes.
+func (r *Request) Envelope() []byte {
+	return slices.Concat(r.Body[:r.messages.Start], []byte(`[{"role":"user","content":""}]`), r.Body[r.messages.End:])
+}
+
+// Assemble returns the body that has these messages, with commas between them, in an envelope.
+func Assemble(envelope, messages []byte) ([]byte, error) {
+	e, err := Parse(envelope, Shape{})
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(envelope[:e.messages.Start+1], messages, envelope[e.messages.End-1:]), nil
+}
+
 // Parse reads a request. It scans only the messages that differ from those of last, which
 // may be the zero Shape. The error is ErrSyntax, ErrShape or ErrTooDeep.
 func Parse(body []byte, last Shape) (*Request, error) {

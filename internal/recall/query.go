@@ -52,7 +52,7 @@ func (q *query) add(t term) {
 }
 
 // parse returns the query for a prompt.
-func (x Index) parse(text string) *query {
+func (x corpora) parse(text string) *query {
 	if len(text) > 2*maxQuery {
 		text = text[:maxQuery] + " " + text[len(text)-maxQuery:]
 	}
@@ -80,13 +80,13 @@ func (x Index) parse(text string) *query {
 }
 
 // rarest returns terms if they are few, and otherwise the rarest that the index has, in their order.
-func (x Index) rarest(terms []term) []term {
+func (x corpora) rarest(terms []term) []term {
 	distinct := slices.Compact(slices.Sorted(slices.Values(terms)))
-	if len(distinct) <= maxTerms || x.counts == nil {
+	if len(distinct) <= maxTerms {
 		return terms
 	}
-	distinct = slices.DeleteFunc(distinct, func(t term) bool { return *x.counts.of(t) == 0 })
-	slices.SortStableFunc(distinct, func(a, b term) int { return int(*x.counts.of(a)) - int(*x.counts.of(b)) })
+	distinct = slices.DeleteFunc(distinct, func(t term) bool { return x.count(t) == 0 })
+	slices.SortStableFunc(distinct, func(a, b term) int { return x.count(a) - x.count(b) })
 	distinct = distinct[:min(len(distinct), maxTerms)]
 	return slices.DeleteFunc(terms, func(t term) bool { return !slices.Contains(distinct, t) })
 }

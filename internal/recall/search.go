@@ -8,6 +8,8 @@ import (
 
 // Hit is a passage that matches a query: the bytes [Start,End) of one text of a document.
 type Hit struct {
+	// Corpus is the position of the index among those searched.
+	Corpus           int
 	Step, Item, Text int
 	Start, End       int
 	// Score is the weight of the query's words in and around the passage. A word that is unique in
@@ -54,6 +56,7 @@ type match struct {
 // surroundings is what a document has of a query.
 type surroundings struct {
 	*document
+	corpus                          int
 	terms                           []term // of its segment
 	about, anywhere, nearby, inTurn set
 }
@@ -74,7 +77,8 @@ func byScore(a, b scored) int {
 
 // Search returns the best passages for a prompt, at most limit and best first, among the documents
 // of the steps that wanted accepts.
-func (x Index) Search(prompt string, limit int, wanted func(step int) bool) []Hit {
+func Search(prompt string, limit int, wanted func(corpus, step int) bool, indexes ...Index) []Hit {
+	x := corpora(indexes)
 	q := x.parse(prompt)
 	if len(q.terms) == 0 {
 		return nil
@@ -94,7 +98,7 @@ func (x Index) Search(prompt string, limit int, wanted func(step int) bool) []Hi
 		if m.text == about || m.has|d.about == 0 {
 			continue
 		}
-		if score := q.score(matches, i, d, least); score > least && wanted(int(d.step)) {
+		if score := q.score(matches, i, d, least); score > least && wanted(d.corpus, int(d.step)) {
 			best, least = append(best, scored{m, score}), max(least, score/3)
 		}
 		if len(best) == 2*most {
@@ -113,22 +117,22 @@ func (x Index) Search(prompt string, limit int, wanted func(step int) bool) []Hi
 	hits := make([]Hit, min(len(best), limit))
 	for i := range hits {
 		b, d := best[i], documents[best[i].owner]
-		hits[i] = Hit{int(d.step), int(d.item), int(b.text), int(b.start), int(b.end), b.score}
+		hits[i] = Hit{d.corpus, int(d.step), int(d.item), int(b.text), int(b.start), int(b.end), b.score}
 	}
 	return hits
 }
 
 // surround fills in what stands around each document.
 func surround(documents []surroundings) {
-	backdrops := map[int32]set{}
+	backdrops := map[[2]int]set{}
 	for _, d := range documents {
 		if d.backdrop {
-			backdrops[d.turn] |= d.anywhere
+			backdrops[[2]int{d.corpus, int(d.turn)}] |= d.anywhere
 		}
 	}
 	for i := range documents {
 		d := &documents[i]
-		d.inTurn = backdrops[d.turn]
+		d.inTurn = backdrops[[2]int{d.corpus, int(d.turn)}]
 		for _, other := range documents[max(0, i-2):min(len(documents), i+3)] {
 			d.nearby |= other.about
 		}
@@ -188,20 +192,44 @@ func (q *query) score(matches []match, i int, d *surroundings, least float64) fl
 	return factor * (sentence + otherSentences*(all-sentence))
 }
 
+// corpora are indexes that are searched as one.
+type corpora []Index
+
+// segments yields each segment with the position of its index.
+func (x corpora) segments(yield func(int, *segment) bool) {
+	for corpus, index := range x {
+		for _, s := range index.segments {
+			if !yield(corpus, s) {
+				return
+			}
+		}
+	}
+}
+
+// count says roughly how often a term occurs.
+func (x corpora) count(t term) (n int) {
+	for _, index := range x {
+		if index.counts != nil {
+			n += int(*index.counts.of(t))
+		}
+	}
+	return n
+}
+
 // scan finds the query's terms in every passage.
-func (x Index) scan(q *query) (matches []match, documents []surroundings) {
+func (x corpora) scan(q *query) (matches []match, documents []surroundings) {
 	passages, owners := 0, 0
 	for _, s := range x.segments {
 		passages, owners = passages+len(s.passages), owners+len(s.documents)
 	}
 	matches, documents = make([]match, 0, passages), make([]surroundings, 0, owners)
-	for _, s := range x.segments {
+	for corpus, s := range x.segments {
 		from := int32(0)
 		for i := range s.passages {
 			p := &s.passages[i]
 			has := q.among(s.terms[from:p.termsEnd])
 			if p.text == about {
-				documents = append(documents, surroundings{document: &s.documents[p.document], terms: s.terms, about: has})
+				documents = append(documents, surroundings{document: &s.documents[p.document], corpus: corpus, terms: s.terms, about: has})
 			}
 			documents[len(documents)-1].anywhere |= has
 			matches = append(matches, match{p, has, int32(len(documents) - 1), p.termsEnd - from})

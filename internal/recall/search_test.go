@@ -10,7 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func everything(int) bool { return true }
+func everything(_, _ int) bool { return true }
+
+func (x Index) Search(prompt string, limit int, wanted func(corpus, step int) bool) []Hit {
+	return Search(prompt, limit, wanted, x)
+}
 
 // noise returns n documents of about size bytes each, from a vocabulary with a long tail.
 func noise(n, size int) []Document {
@@ -64,7 +68,7 @@ func TestSurroundingsTellEqualPassagesApart(t *testing.T) {
 	}
 	x := Index{}.With(documents)
 	assert.Equal(t, 1, x.Search("How many insertions did the walrus fix have?", 1, everything)[0].Step)
-	assert.NotEqual(t, 1, x.Search("insertions walrus", 1, func(step int) bool { return step != 1 })[0].Step)
+	assert.NotEqual(t, 1, x.Search("insertions walrus", 1, func(_, step int) bool { return step != 1 })[0].Step)
 	assert.Empty(t, x.Search("OK, thanks. Please go ahead!", 5, everything))
 }
 

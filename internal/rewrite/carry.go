@@ -39,6 +39,11 @@ func (d *decider) carryOver() {
 	recent := h.recent(max(p.Omit, p.Cut-recentSteps), p.Cut, tasks)
 	files := recent.WorkingSet(int(share * fileBytes))
 	section("Parts of files as you last saw or wrote them", files)
+	for _, f := range d.opened {
+		detail := h.Detail(f.From, f.To)
+		section("Fold "+f.ID+", unfolded because it bears on the task", detail)
+		files += detail
+	}
 	inView := func(yield func(string) bool) {
 		if yield(files) {
 			d.layout().texts(yield)

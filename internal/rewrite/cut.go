@@ -117,7 +117,9 @@ func (d *decider) cut(at int, reason Reason) {
 	d.omit(h.turns[d.firstKeptTurn(at)])
 	d.rewrote(reason)
 	d.foldSteps(from, at)
-	p.Inserts, d.laid = nil, nil
+	p.Inserts = nil
+	d.tend(from)
+	d.laid = nil
 	d.carryOver()
 }
 

@@ -23,6 +23,13 @@ type Situation struct {
 	Idle time.Duration
 	// Recall, if not nil, is asked for the excerpts that bear on a new prompt, best first.
 	Recall func(*Question) []Excerpt
+	// Handoff, if not nil, finds the thread that a marker names, and Earlier this thread's past epochs.
+	Handoff func(id string) Handoff
+	Earlier func() []Past
+	// Librarian, if not nil, may be asked at a cut.
+	Librarian func(Shelf) Verdict
+	// Subagent marks a thread whose prompts an agent writes, and Compaction the side call that summarises a history.
+	Subagent, Compaction bool
 	// ClaudeCode says that the client compacts by itself as Claude Code does.
 	ClaudeCode bool
 	// Side marks a side call: it is fitted if it would overflow, and leaves no record.
@@ -77,7 +84,9 @@ type decider struct {
 	folds   int // the highest fold number
 	fit     Fit
 
-	calibrated bool
+	calibrated, consulted bool
+	verdict               Verdict
+	opened                []*Fold
 }
 
 // Decide says what to send for h, and which records to store first.
@@ -87,6 +96,10 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	d.next = *d.current
 	result := &Decision{ratio: d.Ratio}
 	d.mendThinking()
+	d.askToKeepIDs()
+	if !s.Side {
+		d.attachHandoffs()
+	}
 	if !s.Frozen {
 		if !s.Side {
 			result.Records = d.finishIntents()
@@ -102,7 +115,9 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 		result.Untried = tip
 	}
 	if d.reason != "" && !s.Side && !s.Frozen {
-		result.Records = append(result.Records, Record{Edit: h.editTo(d.current, &d.next, d.reason, d.intents)})
+		edit := h.editTo(d.current, &d.next, d.reason, d.intents)
+		edit.Relevance = d.verdict.Relevance
+		result.Records = append(result.Records, Record{Edit: edit})
 		result.Untried = log.Len() + len(result.Records)
 	}
 	result.layout = d.layout()
@@ -148,6 +163,7 @@ func (d *decider) mendThinking() {
 		unbound = unbound || d.log.buried()
 		if h.summary && d.opensEpoch() {
 			d.next.FirstTurn = d.LastTurn.Number + 1
+			d.preface()
 			d.changed(ReasonEpoch)
 			unbound = unbound || !h.signed && (d.automatic() || d.log.Edited())
 		}

@@ -32,7 +32,7 @@ func (h *History) documents(k int) (all []document) {
 			add("the user wrote", "", true, recall.Text{Kind: recall.Words, Text: h.Text(message, b)})
 		}
 	})
-	for _, x := range h.exchanges(k, k+1, selection{}) {
+	for _, x := range h.exchanges(k, min(k+1, h.last()), selection{tools: func(name string) bool { return !IsFoldTool(name) }}) {
 		kind, about := recall.Output, x.Name+" "+digest.Clip(x.Said, aboutLength)
 		if x.Shape() == digest.Read && !x.Failed {
 			kind = recall.Source
@@ -67,7 +67,7 @@ func (h *History) documents(k int) (all []document) {
 
 // Documents returns what recall can find in the steps [from,to).
 func (h *History) Documents(from, to int) (all []recall.Document) {
-	for k := from; k < to; k++ {
+	for k := from; k < min(to, len(h.steps)); k++ {
 		for _, d := range h.documents(k) {
 			all = append(all, d.Document)
 		}

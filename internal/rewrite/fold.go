@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,8 +31,10 @@ const (
 
 // FoldID names a fold to the model and to people. It is short, and identifies its thread.
 func FoldID(thread string, number int) string {
-	return fmt.Sprintf("%s-%d", thread[:min(len(thread), 6)], number)
+	return fmt.Sprintf("%s-%d", shortID(thread), number)
 }
+
+func shortID(thread string) string { return thread[:min(len(thread), 6)] }
 
 // exchange is a call with the blocks that it came from.
 type exchange struct {
@@ -76,7 +79,7 @@ func (h *History) exchanges(from, to int, only selection) (all []exchange) {
 			case messages.ToolResult, messages.ServerResult:
 				if i, ok := index[b.Call]; ok {
 					all[i].Output, all[i].Failed, all[i].result = output(message, b), b.Has(messages.Failed), b
-				} else if only.tools == nil && h.async[b.Call] && !b.Has(messages.Running) {
+				} else if (only.tools == nil || only.tools("")) && h.async[b.Call] && !b.Has(messages.Running) {
 					late := digest.Call{Name: "Background call", Output: output(message, b), Failed: b.Has(messages.Failed)}
 					all = append(all, exchange{Call: late, step: k, result: b})
 				}
@@ -99,6 +102,8 @@ func (d *decider) foldSteps(from, to int) {
 		end := min(to, h.turnEnd(h.steps[from].turn))
 		d.folds++
 		f := &Fold{Number: d.folds, From: from, To: end, Bare: end <= fresh}
+		f.ID, f.Epoch, f.Turn = FoldID(d.Thread, f.Number), p.FirstTurn, p.FirstTurn+h.steps[from].turn
+		f.End, f.Gist = h.chain[h.steps[end].depth], h.gist(from, end)
 		visible := !f.Bare && from >= p.Omit && !h.pinned(p, from)
 		d.write(f, visible && !introduced)
 		introduced = introduced || visible && f.Digest != nil
@@ -116,13 +121,20 @@ func (d *decider) bare() bool {
 	p.Folds = slices.Clone(p.Folds)
 	for i, f := range p.Folds {
 		if due(f) {
-			p.Folds[i] = &Fold{Number: f.Number, From: f.From, To: f.To, Bare: true}
-			d.write(p.Folds[i], false)
+			p.Folds[i] = d.rewritten(f, f.Summary, true)
 		}
 	}
 	p.LastCut = 0
 	d.rewrote(ReasonLimit)
 	return true
+}
+
+// rewritten returns a new form of a fold.
+func (d *decider) rewritten(old *Fold, summary string, bare bool) *Fold {
+	f := *old
+	f.Summary, f.Bare, f.Tokens, f.Digest, f.Carrier, f.Notices = summary, bare, 0, nil, 0, nil
+	d.write(&f, !bare && bytes.Contains(old.Digest, []byte(introduction[:len("Pleat, the gateway, folds")])))
+	return &f
 }
 
 // write fills in a fold's size and texts.
@@ -131,7 +143,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 	for k := f.From; k < f.To; k++ {
 		f.Tokens += h.steps[k].tokens
 	}
-	id := FoldID(d.Thread, f.Number)
+	id := f.ID
 	d.writeNotices(f, id)
 	var calls []digest.Call
 	var carrier *messages.Block
@@ -139,11 +151,14 @@ func (d *decider) write(f *Fold, introduce bool) {
 		if h.steps[x.step].rigid || x.use != nil && x.use.Has(messages.Spoken) || x.result != nil && x.result.Has(keptResult) {
 			continue
 		}
+		if IsFoldTool(x.Name) { // its output is folded detail already
+			x.Output = ""
+		}
 		if calls = append(calls, x.Call); d.canCarry(&x) && (carrier == nil || x.use.Tokens <= carrier.Tokens) {
 			carrier = x.use
 		}
 	}
-	if len(calls) == 0 {
+	if f.Files = digest.Files(calls); len(calls) == 0 && f.Summary == "" {
 		return
 	}
 	o := digest.Options{
@@ -158,9 +173,13 @@ func (d *decider) write(f *Fold, introduce bool) {
 		f.Carrier = carrier.Call
 	}
 	if introduce {
-		label += " " + introduction
+		label += " " + introduction + d.unfoldHint()
 	}
-	if text := digest.Summarize(calls, o); f.Carrier != 0 {
+	text := digest.Summarize(calls, o)
+	if f.Summary != "" {
+		text = "Summary: " + f.Summary + "\n" + text
+	}
+	if f.Carrier != 0 {
 		f.Digest = messages.Quote(strings.TrimSpace("[" + label + "]\n" + text))
 	} else {
 		f.Digest = messages.Quote(digest.Fence(label, text))
@@ -169,7 +188,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 
 // canCarry reports whether a call can stay, with a digest for its result.
 func (d *decider) canCarry(x *exchange) bool {
-	return x.use != nil && x.use.Kind == messages.ToolUse && x.use.Tokens <= largeCarrier && !x.use.Has(messages.Programmatic) &&
+	return x.use != nil && x.use.Kind == messages.ToolUse && x.use.Tokens <= largeCarrier && !x.use.Has(messages.Programmatic) && !IsFoldTool(x.Name) &&
 		x.result != nil && x.result.Value.Len() > 0 && !d.h.async[x.use.Call] && !slices.Contains(d.next.Held, x.step)
 }
 

@@ -46,6 +46,8 @@ type History struct {
 	// floor is the step of the last compaction block, before which the model sees nothing.
 	floor int
 	async map[uint64]bool // the calls that were answered "running"
+	// handoffs are the steps before which the user may have typed a handoff marker.
+	handoffs []int
 
 	head      int  // tokens of the opening
 	citable   bool // a fold or an omission can shift the sources that citations count
@@ -113,6 +115,9 @@ func (h *History) readGap(i int) int {
 			if m.Role == messages.System {
 				continue
 			}
+			if b.Has(messages.Braced) && typed(b) && !slices.Contains(h.handoffs, k) {
+				h.handoffs = append(h.handoffs, k)
+			}
 			switch b.Kind { //nolint:exhaustive // the other kinds neither open a turn nor count as atoms
 			case messages.Words, messages.Compaction:
 				h.addAtom(b.Hash)
@@ -140,7 +145,7 @@ func (h *History) readGap(i int) int {
 func (h *History) readOpening(b *messages.Block) {
 	h.head += b.Tokens
 	h.signed = h.signed || b.Kind == messages.Compaction
-	h.summary = h.summary || h.signed || b.Has(messages.Summary)
+	h.summary = h.summary || h.signed || b.Kind == messages.Words && b.Has(messages.Summary)
 }
 
 func (h *History) readResult(caller *step, b *messages.Block) {

@@ -48,6 +48,19 @@ type Settings struct {
 	KeepTurns int `json:"keep_turns"`
 	// MidTurn allows cuts inside a running turn before the limit forces one.
 	MidTurn bool `json:"mid_turn"`
+
+	// Archive keeps each thread's messages, so that unfolds, handoffs and transcripts work, and so
+	// that recall reaches subagents and what the client has compacted away.
+	Archive bool `json:"archive"`
+	// Librarian has LibrarianModel score the folds at each cut, under the user's key. Those that
+	// score UnfoldScore or more are unfolded until the next cut: at most UnfoldMax, within
+	// UnfoldShare of the window and UnfoldTokens.
+	Librarian      bool    `json:"librarian"`
+	LibrarianModel string  `json:"librarian_model"`
+	UnfoldScore    float64 `json:"unfold_score"`
+	UnfoldMax      int     `json:"unfold_max"`
+	UnfoldShare    float64 `json:"unfold_share"`
+	UnfoldTokens   int     `json:"unfold_tokens"`
 }
 
 // DefaultSettings returns the settings of a new tenant.
@@ -55,6 +68,7 @@ func DefaultSettings() Settings {
 	return Settings{
 		Mode: ModeAuto, Keep: 3, Budget: 100_000, TurnCap: 100_000,
 		CompactAt: 0.9, ClientCompactAt: 367_000, MidTurn: true,
+		Archive: true, LibrarianModel: "claude-haiku-5-5", UnfoldScore: 0.7, UnfoldMax: 3, UnfoldShare: 0.2, UnfoldTokens: 40_000,
 	}
 }
 
@@ -84,6 +98,16 @@ func (s Settings) Validate() error {
 		return &FieldError{"client_compact_at", "must be 1 or more tokens"}
 	case s.KeepTurns < 0:
 		return &FieldError{"keep_turns", "must be 0 (no cap) or more turns"}
+	case strings.TrimSpace(s.LibrarianModel) == "" || len(s.LibrarianModel) > 200:
+		return &FieldError{"librarian_model", "must be a model's id"}
+	case !(s.UnfoldScore >= 0 && s.UnfoldScore <= 1):
+		return &FieldError{"unfold_score", "must be from 0 to 1"}
+	case s.UnfoldMax < 0:
+		return &FieldError{"unfold_max", "must be 0 or more folds"}
+	case !(s.UnfoldShare >= 0 && s.UnfoldShare <= 1):
+		return &FieldError{"unfold_share", "must be a share of the window, from 0 to 1"}
+	case s.UnfoldTokens < 0:
+		return &FieldError{"unfold_tokens", "must be 0 or more tokens"}
 	}
 	return nil
 }

@@ -59,6 +59,12 @@ type Meter struct {
 	// Final says that Usage is complete. Until then its Output is only what the stream began with.
 	Final bool
 
+	// KeepText asks for Text to be kept. OnCall, if not nil, is told of each tool call as it begins.
+	KeepText bool
+	OnCall   func(tool, id string)
+
+	text     []byte
+	ended    bool
 	totals   Usage
 	written  int // bytes of content streamed
 	stream   bool
@@ -108,6 +114,7 @@ func (m *Meter) hold(p []byte) {
 func (m *Meter) read(data []byte) {
 	if !bytes.Contains(data, []byte(`"usage"`)) {
 		m.written += max(0, len(data)-eventOverhead)
+		m.readContent(data)
 		return
 	}
 	var event struct {
@@ -120,7 +127,9 @@ func (m *Meter) read(data []byte) {
 		return
 	}
 	w := event.Usage
-	m.Final = m.Final || w != nil
+	if m.Final = m.Final || w != nil; w != nil {
+		m.readContent(data)
+	}
 	if w == nil {
 		w = event.Message.Usage
 	}

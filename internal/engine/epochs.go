@@ -1,0 +1,173 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/recall"
+	"github.com/pleat-gateway/pleat/internal/rewrite"
+)
+
+// epochLife is how long a loaded epoch serves before it is read again, so that retention holds in memory too.
+const epochLife = 10 * time.Minute
+
+// What stands for a unit that has expired or not arrived. It keeps the steps and turns after it in their places.
+const (
+	lostOpening = `,{"role":"user","content":"[Not in the archive.]"}`
+	lostReply   = `,{"role":"assistant","content":[]}`
+	lostGap     = `,{"role":"user","content":[]}`
+)
+
+// epoch is one branch of a thread, read back from the archive. It is not modified once it is shared.
+type epoch struct {
+	rewrite.Past
+	branch Branch
+	// keys[i] is the key of unit i, or zero if that is lost.
+	keys []uint64
+	// units holds their data. The history has a copy, with the final reply.
+	units  []byte
+	index  *index
+	loaded time.Time
+}
+
+type epochKey struct {
+	Ref
+	epoch int
+}
+
+// holds reports whether the epoch has the steps [from,to) of the history whose fingerprint at to is end.
+func (p *epoch) holds(from, to int, end uint64) bool {
+	return to < len(p.keys) && p.keys[to] == end && p.keys[min(from+1, to)] != 0
+}
+
+// epochs returns a thread's epochs, oldest first, from before the one numbered before.
+func (e *Engine) epochs(ctx context.Context, ref Ref, before int) ([]*epoch, error) {
+	if e.Archive == nil {
+		return nil, nil
+	}
+	branches, err := e.Archive.Branches(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	var all []*epoch
+	for _, b := range branches {
+		if b.Epoch >= before {
+			break
+		}
+		key := epochKey{ref, b.Epoch}
+		p := e.loaded.get(key)
+		if p != nil && (time.Since(p.loaded) > epochLife || p.keys[0] == 0) {
+			p = nil
+		}
+		if p == nil || p.branch != b {
+			if p, err = e.read(ctx, ref, b, p); err != nil {
+				return nil, err
+			}
+			e.loaded.put(key, p, int64(3*len(p.units))) // the units, the history's copy, its shape and its index
+		}
+		all = append(all, p)
+	}
+	return all, nil
+}
+
+// read loads a branch. If it extends known, only the new units are fetched and parsed.
+func (e *Engine) read(ctx context.Context, ref Ref, b Branch, known *epoch) (*epoch, error) {
+	p := &epoch{branch: b, keys: make([]uint64, b.Steps+1), index: &index{}, loaded: time.Now()}
+	from := 0
+	if known != nil {
+		from = min(len(known.keys), b.Steps+1)
+	}
+	fetched, err := e.Archive.Units(ctx, ref, from, b.Steps+1)
+	if err != nil {
+		return nil, err
+	}
+	byKey := make(map[uint64]*Unit, len(fetched))
+	for i := range fetched {
+		byKey[fetched[i].Key] = &fetched[i]
+	}
+	var chain []*Unit
+	key, at := b.Tip, b.Steps
+	for u := byKey[key]; u != nil && u.Position == at; u = byKey[key] {
+		chain, p.keys[at] = append(chain, u), key
+		key, at = u.Parent, at-1
+	}
+	var shape messages.Shape
+	switch {
+	case known != nil && at == len(known.keys)-1 && key == known.keys[at]:
+		copy(p.keys, known.keys)
+		p.units, p.index, p.loaded, shape = slices.Clip(known.units), known.index, known.loaded, known.Shape
+	case known != nil:
+		return e.read(ctx, ref, b, nil)
+	case at >= 0:
+		p.units = placeholders(at, chain)
+	}
+	parts := [][]byte{p.units}
+	for _, u := range slices.Backward(chain) {
+		parts = append(parts, u.Data)
+	}
+	p.units = slices.Concat(parts...)
+	var reply []byte
+	if u := byKey[messages.Mix(b.Tip, replyMark)]; u != nil && b.Answered {
+		reply = u.Data
+	}
+	request, err := messages.Parse(slices.Concat([]byte(`{"messages":[`), p.units[min(1, len(p.units)):], reply, []byte("]}")), shape)
+	if err != nil {
+		return nil, fmt.Errorf("the archive of thread %s is damaged: %w", ref.Thread, err)
+	}
+	p.Past = rewrite.Past{History: rewrite.Read(request), Thread: ref.Thread, FirstTurn: b.Epoch}
+	return p, nil
+}
+
+// placeholders stands for the units up to last, before the oldest of chain.
+func placeholders(last int, chain []*Unit) []byte {
+	turns := 0
+	if len(chain) > 0 {
+		oldest := chain[len(chain)-1]
+		if turns = oldest.Turn; opensTurn(oldest) {
+			turns--
+		}
+	}
+	data := []byte(lostOpening)
+	for i := range last {
+		if data = append(data, lostReply...); i < turns {
+			data = append(data, lostOpening...)
+		} else {
+			data = append(data, lostGap...)
+		}
+	}
+	return data
+}
+
+func opensTurn(u *Unit) bool {
+	request, err := messages.Parse(slices.Concat([]byte(`{"messages":[`+lostOpening[1:]), u.Data, []byte("]}")), messages.Shape{})
+	return err == nil && rewrite.Read(request).Turns() > 1
+}
+
+// searchable returns the index of all of the epoch.
+func (p *epoch) searchable() recall.Index {
+	steps := p.branch.Steps // what follows may yet change
+	return p.index.upTo(p.History, steps).With(p.Documents(steps, steps+2))
+}
+
+// corpus names each step by the fold of folds that holds it, or else by its turn.
+func (p *epoch) corpus(folds []*rewrite.Fold, whose string) rewrite.Corpus {
+	return rewrite.Corpus{History: p.History, Whose: whose, Name: func(k int) string {
+		for _, f := range slices.Backward(folds) {
+			if f.From <= k && k < f.To && f.Epoch == p.FirstTurn && p.holds(f.From, f.To, f.End) {
+				return f.ID
+			}
+		}
+		return rewrite.TurnID(p.Thread, p.FirstTurn+p.TurnOf(k))
+	}}
+}
+
+func pasts(epochs []*epoch) []rewrite.Past {
+	all := make([]rewrite.Past, len(epochs))
+	for i, p := range epochs {
+		all[i] = p.Past
+	}
+	return all
+}
