@@ -50,7 +50,7 @@ type world struct {
 	*testing.T
 	random   *rand.Rand
 	sim      *simulator.Simulator
-	store    pleat.Store
+	store    *memstore.Store
 	engine   *pleat.Engine
 	settings pleat.Settings
 	agent    *agent.Agent
@@ -103,8 +103,11 @@ func (w *world) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (w *world) restart() {
+	if w.engine != nil {
+		w.engine.Wait()
+	}
 	var err error
-	w.engine, err = pleat.New(pleat.Config{Store: w.store, Transport: w.sim, ReplayClock: true})
+	w.engine, err = pleat.New(pleat.Config{Store: w.store, Archive: w.store, Transport: w.sim, ReplayClock: true})
 	w.must(err == nil, "%v", err)
 }
 

@@ -13,13 +13,14 @@ import (
 	"github.com/pleat-gateway/pleat/internal/engine"
 )
 
-// Store is an [engine.Store] that holds every thread until the process ends. It is safe
+// Store is an [engine.Store] and an [engine.Archive] that holds every thread until the process ends. It is safe
 // for concurrent use. Make one with [New].
 type Store struct {
 	mu      sync.Mutex
 	threads map[string]*thread
 	// roots lists the entries that forks can find, oldest first.
 	roots map[family][]engine.Relative
+	puts  int
 }
 
 var _ engine.Store = (*Store)(nil)
@@ -40,6 +41,7 @@ type thread struct {
 	summary     engine.Summary
 	turns       []engine.Turn
 	erased      bool
+	archived
 }
 
 // New returns an empty store.
