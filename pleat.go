@@ -4,7 +4,6 @@ package pleat
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
 
@@ -13,16 +12,16 @@ import (
 	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
-// Config describes an Engine. Only Store is required.
+// Config describes an Engine. The zero Config works, and keeps threads in memory.
 type Config struct {
-	// Store keeps the threads.
+	// Store keeps the threads. Nil means a MemoryStore, which is then the Archive too.
 	Store Store
 	// Archive keeps their messages. Without one, folding and recall work, but there are no unfolds,
 	// handoffs or transcripts, and recall reaches neither subagents nor what a client compacts away.
 	Archive Archive
 	// Upstream is the API's base URL. Empty means https://api.anthropic.com.
 	Upstream string
-	// Transport carries upstream calls. Nil means one that is tuned for many long streams.
+	// Transport carries upstream calls. Nil means one that is tuned for many long streams, and uses no proxy.
 	Transport http.RoundTripper
 	// Logger gets faults, never content or keys. Nil discards them.
 	Logger *slog.Logger
@@ -48,7 +47,10 @@ type Engine struct {
 // New returns an engine.
 func New(c Config) (*Engine, error) {
 	if c.Store == nil {
-		return nil, errors.New("pleat: Config.Store is required")
+		memory := NewMemoryStore()
+		if c.Store = memory; c.Archive == nil {
+			c.Archive = memory
+		}
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)
@@ -70,7 +72,7 @@ func New(c Config) (*Engine, error) {
 // under the caller's key and relays the reply, with a Note in NoteHeader. If the upstream cuts its
 // reply short, Forward panics with http.ErrAbortHandler, which middleware must let through.
 func (e *Engine) Forward(w http.ResponseWriter, r *http.Request, c Caller) {
-	e.forwarder.Forward(w, r, c)
+	e.forwarder.Forward(w, r, c, Hooks{})
 }
 
 // Wait returns once the work that requests left to the background is done. Call it before closing an Archive.

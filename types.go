@@ -2,6 +2,7 @@ package pleat
 
 import (
 	"github.com/pleat-gateway/pleat/internal/engine"
+	"github.com/pleat-gateway/pleat/internal/engine/memstore"
 	"github.com/pleat-gateway/pleat/internal/forward"
 	"github.com/pleat-gateway/pleat/internal/prices"
 	"github.com/pleat-gateway/pleat/internal/recall"
@@ -94,6 +95,15 @@ var (
 
 // DefaultSettings returns the settings that suit most teams.
 func DefaultSettings() Settings { return rewrite.DefaultSettings() }
+
+// MemoryStore is a Store and an Archive that keeps everything until the process ends.
+type MemoryStore = memstore.Store
+
+// NewMemoryStore returns an empty store.
+func NewMemoryStore() *MemoryStore { return memstore.New() }
+
+// RefOf returns the thread that an owner's requests know by name: a Request's Thread, or the X-Thread-Id header.
+func RefOf(owner Owner, name string) Ref { return engine.RefOf(owner, name) }
 
 // DefaultPrices returns Anthropic's list prices.
 func DefaultPrices() Prices { return prices.Default() }

@@ -28,8 +28,10 @@ type Request struct {
 	// calls the API with; purpose is AskRerank or AskLibrarian.
 	Reranking Reranking
 	Ask       func(ctx context.Context, purpose string, body []byte) ([]byte, error)
-	// Admit, if not nil, may refuse the request before it has any effect. model is empty if the body was not read.
-	Admit func(model string) error
+	// Sources are what the host knows besides the request.
+	Sources Sources
+	// Admit, if not nil, may refuse the request before it has any effect. models is empty if they cannot be read.
+	Admit func(models []string) error
 	// ChooseKey, if not nil, is told the thread's key and returns the one to record; fresh is true for a new thread.
 	ChooseKey func(stored rewrite.KeyChoice, fresh bool) rewrite.KeyChoice
 	// Window returns a model's context window, or zero if it is unknown. Nil knows none.
@@ -54,6 +56,7 @@ type Call struct {
 	check   *check
 
 	model    string
+	models   []string          // all that the request names, if Admit needs them
 	key      rewrite.KeyChoice // to be recorded, unless zero
 	history  *rewrite.History
 	state    state
@@ -91,7 +94,7 @@ func (e *Engine) Begin(ctx context.Context, r Request) *Call {
 
 func (c *Call) name(source string) {
 	if source != "" {
-		c.source, c.ref = source, Ref{c.request.Owner, threadID(c.request.Owner, source)}
+		c.source, c.ref = source, RefOf(c.request.Owner, source)
 	}
 }
 
@@ -111,7 +114,7 @@ func (c *Call) Prepare(ctx context.Context, body []byte) error {
 	r := &c.request
 	err := c.parse(body)
 	if err == nil && r.Admit != nil {
-		err = r.Admit(c.model)
+		err = r.Admit(c.models)
 	}
 	if err != nil || c.history == nil {
 		return err
@@ -152,6 +155,9 @@ func (c *Call) parse(body []byte) error {
 		return err
 	case err != nil:
 		return nil //nolint:nilerr // what Pleat cannot read is the API's to judge
+	}
+	if r.Admit != nil {
+		c.models = request.Models()
 	}
 	if c.model = request.Model; request.Continues {
 		return nil
@@ -276,8 +282,12 @@ func (c *Call) withHelp(ctx context.Context, s rewrite.Situation) rewrite.Situat
 		return s
 	}
 	s.Recall = func(q *rewrite.Question) []rewrite.Excerpt { return c.recall(ctx, q) }
-	if c.engine.Archive != nil {
+	host := &c.request.Sources
+	s.Guide, s.Elsewhere = host.Guide, host.History != nil || len(host.Subagents) > 0
+	if c.engine.Archive != nil || host.Handoff != nil {
 		s.Handoff = func(id string) rewrite.Handoff { return c.handoff(ctx, id) }
+	}
+	if c.engine.Archive != nil {
 		s.Earlier = func() []rewrite.Past { return c.earlier(ctx) }
 	}
 	if c.request.Ask != nil {

@@ -68,6 +68,9 @@ func threadID(owner Owner, source string) string {
 	return hex.EncodeToString(sum[:10])
 }
 
+// RefOf returns the thread that an owner's client knows by a name of its own choosing.
+func RefOf(owner Owner, name string) Ref { return Ref{owner, threadID(owner, name)} }
+
 // sourceOf returns the client's own name for a conversation, or "".
 func sourceOf(o messages.Origin) string {
 	source := cmp.Or(o.Thread, o.Session)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pleat-gateway/pleat/internal/rewrite"
+	"github.com/pleat-gateway/pleat/internal/upstream"
 )
 
 const (
@@ -77,9 +78,20 @@ func (c *Call) redecide(ctx context.Context, why Retry, s rewrite.Situation) boo
 	return true
 }
 
-// TooLong takes in the API's refusal of tokens against limit, remembers both, and reports whether
+// Mend takes in the message of a 400, and reports whether there is another body to try.
+func (c *Call) Mend(ctx context.Context, why upstream.Refusal) bool {
+	if tokens, limit, ok := why.TooLong(); ok {
+		return c.tooLong(ctx, tokens, limit)
+	}
+	if why.BadSignature() {
+		return c.mayRetry(RetrySignature) && c.redecide(ctx, RetrySignature, rewrite.Situation{BadSignature: true})
+	}
+	return c.leaveEditOut()
+}
+
+// tooLong takes in the API's refusal of tokens against limit, remembers both, and reports whether
 // there is a smaller body to try.
-func (c *Call) TooLong(ctx context.Context, tokens, limit int) bool {
+func (c *Call) tooLong(ctx context.Context, tokens, limit int) bool {
 	if c.decision == nil || tokens <= 0 || limit <= 0 {
 		return false
 	}
@@ -87,13 +99,8 @@ func (c *Call) TooLong(ctx context.Context, tokens, limit int) bool {
 	return c.mayRetry(RetryTooLong) && c.redecide(ctx, RetryTooLong, rewrite.Situation{})
 }
 
-// BadSignature takes in the API's refusal of a thinking block, and reports whether a strip gave a body to try.
-func (c *Call) BadSignature(ctx context.Context) bool {
-	return c.mayRetry(RetrySignature) && c.redecide(ctx, RetrySignature, rewrite.Situation{BadSignature: true})
-}
-
-// Refused takes in any other 400, and reports whether there is an untried edit to leave out.
-func (c *Call) Refused() bool {
+// leaveEditOut takes in any other 400, and reports whether there is an untried edit to leave out.
+func (c *Call) leaveEditOut() bool {
 	if !c.mayRetry(RetryEdit) || c.decision.Untried == 0 || c.Note.Side || !c.Rewrites() {
 		return false
 	}

@@ -4,7 +4,7 @@ import "runtime/debug"
 
 // Release lets go of the body, so that a long reply does not keep it in memory, and then calls
 // done. First it does the work on the body that the request need not wait for, in the background
-// unless it is slight. Afterwards AppendBody, TooLong, BadSignature and Refused may not be used.
+// unless it is slight. Afterwards AppendBody and Mend may not be used.
 func (c *Call) Release(done func()) {
 	e, h, ref := c.engine, c.history, c.ref
 	finish := func() {

@@ -101,7 +101,7 @@ func (e *Engine) readable(ctx context.Context, reader Owner, prefix string) (Ref
 func (c *Call) handoff(ctx context.Context, id string) rewrite.Handoff {
 	ctx, cancel := context.WithTimeout(ctx, archiveTimeout)
 	defer cancel()
-	ref, epochs, err := c.engine.readable(ctx, c.request.Owner, id)
+	ref, epochs, err := c.attachable(ctx, id)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		return rewrite.Handoff{Problem: fmt.Sprintf("the user has no thread, of their own or shared with them, whose id begins so (at least %d characters)", minPrefix)}
@@ -133,13 +133,17 @@ func (c *Call) earlier(ctx context.Context) []rewrite.Past {
 func (c *Call) sourcesFor(ctx context.Context, q *rewrite.Question) (s sources) {
 	e := c.engine
 	s.corpora, s.indexes = []rewrite.Corpus{q.Own}, []recall.Index{c.state.index.upTo(c.history, q.Cut)}
+	c.addHostSources(ctx, &s, q)
 	subagents := c.request.Origin.Session != "" && c.request.Origin.Agent == "" && (q.Epoch > 0 || c.history.Delegates())
-	if e.Archive == nil || q.Epoch == 0 && q.Handoffs == nil && !subagents {
+	if e.Archive == nil || !c.request.Settings.Archive && q.Handoffs == nil || q.Epoch == 0 && q.Handoffs == nil && !subagents {
 		return s
 	}
 	ctx, cancel := context.WithTimeout(ctx, archiveTimeout)
 	defer cancel()
-	err := s.addHandoffs(ctx, e, c.request.Owner, q.Handoffs)
+	var err error
+	if c.request.Sources.Handoff == nil {
+		err = s.addHandoffs(ctx, e, c.request.Owner, q.Handoffs)
+	}
 	if q.Epoch > 0 {
 		epochs, failed := e.epochs(ctx, c.ref, q.Epoch)
 		s.add(epochs, c.state.log.Folds(), "")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/engine"
@@ -25,51 +26,56 @@ var errStalled = errors.New("count_tokens stalled")
 
 // fold serves a request that carries a history.
 func (x *exchange) fold() {
-	ctx := x.r.Context()
-	request := engine.Request{
-		Owner: x.caller.Owner, Origin: messages.OriginOf(x.r.Header), Settings: x.caller.Settings,
-		ThreadSettings: x.caller.ThreadSettings, Now: x.now(), Side: x.r.URL.Path == countPath, Reranking: x.caller.Reranking,
-		Window: x.window,
-	}
-	if request.Reranking.Reranker != nil || request.Settings.Librarian || request.ThreadSettings != nil {
-		request.Ask = x.ask
-	}
-	if x.caller.AllowModel != nil {
-		request.Admit = x.admit
-	}
-	if x.hasChoice() {
-		request.ChooseKey = x.chooseKey
-	}
-	call := x.Engine.Begin(ctx, request)
-	x.call, x.note = call, &call.Note
-	reply := x.negotiate(ctx, call)
-	if reply == nil {
+	reply, err := x.roundTrip()
+	if err != nil {
+		x.refuse(err)
 		return
 	}
 	defer reply.Body.Close()
-	if reply.StatusCode != http.StatusOK {
-		defer x.record(reply, nil)
-		x.relay(reply, nil)
-		return
-	}
-	meter, counted, replied := upstream.NewMeter(reply.Header), false, false
-	defer x.record(reply, meter)
-	if meter.KeepText = call.WantsReply(); call.Watches() {
-		meter.OnCall = func(tool, id string) { call.Called(ctx, tool, id) }
-	}
-	call.Accepted(ctx)
-	x.keyServed(ctx)
-	x.relay(reply, func(p []byte, last bool) {
-		if meter.Feed(p, last); !counted && meter.Prompt > 0 {
-			counted = true
-			call.Counted(ctx, meter.Prompt)
-		}
-		if !replied && meter.Final {
-			replied = true
-			call.Replied(meter.Text())
-		}
-	})
+	x.relay(reply)
 }
+
+// roundTrip sends a request that carries a history. The reply's body must be closed.
+func (x *exchange) roundTrip() (*http.Response, error) {
+	ctx := x.r.Context()
+	call := x.Engine.Begin(ctx, x.engineRequest())
+	x.call, x.note = call, &call.Note
+	reply, err := x.negotiate(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	reply.Body = x.watch(reply)
+	return reply, nil
+}
+
+func (x *exchange) engineRequest() engine.Request {
+	r := engine.Request{
+		Owner: x.caller.Owner, Origin: messages.OriginOf(x.r.Header), Settings: x.caller.Settings,
+		ThreadSettings: x.caller.ThreadSettings, Now: x.now(), Side: isCount(x.r), Reranking: x.caller.Reranking, Window: x.hooks.Window,
+	}
+	if r.Window == nil {
+		r.Window = x.window
+	}
+	if x.hooks.ThreadID != nil {
+		r.Origin.Thread = x.hooks.ThreadID(x.r)
+	}
+	if x.hooks.Sources != nil {
+		r.Sources = x.hooks.Sources(x.r)
+	}
+	if r.Reranking.Reranker != nil || r.Settings.Librarian || r.ThreadSettings != nil {
+		r.Ask = x.ask
+	}
+	if x.caller.AllowModel != nil {
+		r.Admit = x.admit
+	}
+	if x.hasChoice() {
+		r.ChooseKey = x.chooseKey
+	}
+	return r
+}
+
+// isCount goes by the path's end, since an SDK's base URL may have a path of its own.
+func isCount(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, countPath) }
 
 // refusal is an error for the client to see, with a 403.
 type refusal struct{ error }
@@ -77,12 +83,14 @@ type refusal struct{ error }
 var errUnreadModel = errors.New("your models are restricted, and Pleat cannot tell which model this request asks for; " +
 	"it must be a valid Messages request that names each field once")
 
-func (x *exchange) admit(model string) error {
-	if model == "" {
+func (x *exchange) admit(models []string) error {
+	if len(models) == 0 || models[0] == "" {
 		return refusal{errUnreadModel}
 	}
-	if err := x.caller.AllowModel(model); err != nil {
-		return refusal{err}
+	for _, model := range models {
+		if err := x.caller.AllowModel(model); err != nil {
+			return refusal{err}
+		}
 	}
 	return nil
 }
@@ -96,55 +104,62 @@ func (x *exchange) now() time.Time {
 	return time.Now()
 }
 
-// negotiate sends the request until there is a reply for the client, or answers it and returns nil.
-// The request's body is held only for this long, not while the reply streams.
-func (x *exchange) negotiate(ctx context.Context, call *engine.Call) *http.Response {
+// negotiate sends the request until there is a reply for the client. The request's body is held
+// only for this long, not while the reply streams.
+func (x *exchange) negotiate(ctx context.Context, call *engine.Call) (*http.Response, error) {
 	body, err := x.readBody()
 	if err != nil {
-		x.refuseBody(err)
-		return nil
+		return nil, bodyError{err}
 	}
 	defer call.Release(body.release)
 	if err := call.Prepare(ctx, body.plain.bytes); err != nil {
-		x.refusePrepare(err)
-		return nil
+		return nil, err
 	}
 	for {
 		x.sent = time.Now()
 		reply, err := x.send(ctx, call, body)
-		if err != nil {
+		if errors.As(err, new(refusal)) {
+			return nil, err
+		} else if err != nil {
 			x.record(nil, nil)
 			if !errors.Is(err, errStalled) || slices.Contains(x.note.Retried, engine.RetryStalled) {
-				x.unreachable(err)
-				return nil
+				return nil, err
 			}
 			x.note.Retried = append(x.note.Retried, engine.RetryStalled)
 			continue
 		}
 		if reply.StatusCode == http.StatusOK {
-			return reply
+			return reply, nil
 		}
 		failed := x.describe(reply, nil) // before a retry changes the note and the key
 		if !x.mend(ctx, reply) {
-			return reply
+			return reply, nil
 		}
 		x.report(failed)
 		_ = reply.Body.Close() // nothing more is wanted of it
 	}
 }
 
-func (x *exchange) refusePrepare(err error) {
+// bodyError is a failure to read the client's body.
+type bodyError struct{ error }
+
+func (e bodyError) Unwrap() error { return e.error }
+
+// refuse answers a request that brought no reply.
+func (x *exchange) refuse(err error) {
 	ctx := x.r.Context()
 	switch {
+	case errors.As(err, new(bodyError)):
+		x.refuseBody(err)
 	case errors.As(err, new(refusal)):
 		x.fail(http.StatusForbidden, err.Error())
 	case errors.Is(err, messages.ErrTooDeep):
 		x.fail(http.StatusBadRequest, "Pleat refused the request: "+err.Error()+".")
-	case ctx.Err() != nil:
-		x.w.WriteHeader(statusClientLeft)
-	default:
+	case errors.Is(err, engine.ErrUnavailable) && ctx.Err() == nil:
 		x.Logger.ErrorContext(ctx, "request not prepared", "thread", x.note.Thread, "error", err)
 		x.fail(http.StatusServiceUnavailable, "Pleat cannot reach its database just now. Try again shortly.")
+	default:
+		x.unreachable(err)
 	}
 }
 
@@ -155,16 +170,10 @@ func (x *exchange) mend(ctx context.Context, reply *http.Response) bool {
 	}
 	head, _ := peek(reply) // a failure shows again when the rest is read
 	why := upstream.ReadRefusal(head)
-	tokens, limit, tooLong := why.TooLong()
-	switch {
-	case tooLong:
-		return x.call.TooLong(ctx, tokens, limit)
-	case why.BadSignature():
-		return x.call.BadSignature(ctx)
-	case why.OutOfCredit():
+	if why.OutOfCredit() {
 		return x.failOver(http.StatusPaymentRequired, reply.Header)
 	}
-	return x.call.Refused()
+	return x.call.Mend(ctx, why)
 }
 
 // peek returns the start of a reply's body, and leaves the body whole.
@@ -191,8 +200,20 @@ func (x *exchange) send(ctx context.Context, call *engine.Call, body *requestBod
 		delete(request.Header, "Content-Encoding")
 	}
 	request.Body, ctx = out.bytes, out.lend(ctx)
-	if x.r.URL.Path != countPath {
-		return x.Client.Do(ctx, request)
+	if x.hooks.Rewrite != nil {
+		folded := body.plain.bytes
+		if call.Rewrites() {
+			folded = out.bytes
+		}
+		var err error
+		if request.Body, err = x.hooks.Rewrite(ctx, body.plain.bytes, folded, call.Note); err != nil {
+			return nil, refusal{err}
+		}
+		request.Body = bytes.Clone(request.Body) // it may be a slice of either
+		delete(request.Header, "Content-Encoding")
+	}
+	if !isCount(x.r) {
+		return x.client.Do(ctx, request)
 	}
 	return x.count(ctx, request)
 }
@@ -206,7 +227,7 @@ func (x *exchange) count(ctx context.Context, request upstream.Request) (*http.R
 	ctx, cancel := context.WithCancelCause(ctx)
 	stall := time.AfterFunc(wait, func() { cancel(errStalled) })
 	defer stall.Stop()
-	reply, err := x.Client.Do(ctx, request)
+	reply, err := x.client.Do(ctx, request)
 	if err == nil {
 		if _, err = peek(reply); err != nil {
 			_ = reply.Body.Close() // it has failed already

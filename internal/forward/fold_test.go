@@ -243,7 +243,7 @@ func TestOnlyCountsTimeOut(t *testing.T) {
 		post := func(path, body string) *agent.Response {
 			w, request := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
 			request.Header.Set("Anthropic-Version", upstream.Version)
-			forwarder.Forward(w, request, caller)
+			forwarder.Forward(w, request, caller, forward.Hooks{})
 			return &agent.Response{Status: w.Code, Header: w.Header(), Body: w.Body.Bytes()}
 		}
 		stallFor := func(d time.Duration) simulator.Fault {

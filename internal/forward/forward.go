@@ -57,13 +57,13 @@ type Forwarder struct {
 // New returns a forwarder.
 func New(c Config) *Forwarder {
 	c.MaxBodyBytes, c.CountStall = cmp.Or(c.MaxBodyBytes, defaultMaxBody), cmp.Or(c.CountStall, defaultCountStall)
-	return &Forwarder{Config: c, windows: upstream.NewWindows(c.Client, time.Now)}
+	return &Forwarder{Config: c, windows: upstream.NewWindows(time.Now)}
 }
 
 // Forward serves one request. If the upstream cuts its reply short, Forward panics with
 // http.ErrAbortHandler, so that the client cannot take a part for the whole.
-func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Caller) {
-	x := f.begin(caller)
+func (f *Forwarder) Forward(w http.ResponseWriter, r *http.Request, caller Caller, hooks Hooks) {
+	x := f.begin(caller, hooks)
 	x.w, x.r = w, r
 	switch p := r.URL.Path; {
 	case r.Method == http.MethodPost && (p == messagesPath || p == countPath):
@@ -89,7 +89,11 @@ type exchange struct {
 	w      http.ResponseWriter
 	r      *http.Request
 	caller Caller
-	note   *engine.Note
+	hooks  Hooks
+	// client carries the calls. embedded says that it is the host's own, so the request's headers go as they are.
+	client   *upstream.Client
+	embedded bool
+	note     *engine.Note
 	// key is the one in use, and shared says that it is of the pool.
 	key    Key
 	shared bool
@@ -101,16 +105,27 @@ type exchange struct {
 	sent time.Time
 }
 
-func (f *Forwarder) begin(caller Caller) *exchange {
-	x := &exchange{Forwarder: f, caller: caller, note: &engine.Note{Action: engine.ActionPass}}
+func (f *Forwarder) begin(caller Caller, hooks Hooks) *exchange {
+	if caller.Settings == (rewrite.Settings{}) {
+		caller.Settings = rewrite.DefaultSettings()
+	}
+	if hooks.Record == nil {
+		hooks.Record = f.Record
+	}
+	x := &exchange{Forwarder: f, caller: caller, hooks: hooks, client: f.Client, note: &engine.Note{Action: engine.ActionPass}}
 	x.chooseKey(rewrite.KeyChoice{}, true)
 	return x
 }
 
 func (x *exchange) request() upstream.Request {
-	return upstream.Request{
-		Method: x.r.Method, Path: x.r.URL.Path, Query: x.r.URL.RawQuery, Header: outboundHeader(x.r.Header), Key: x.key.Secret,
+	r := upstream.Request{Method: x.r.Method, Path: x.r.URL.Path, Query: x.r.URL.RawQuery, Key: x.key.Secret}
+	if x.embedded {
+		r.Path, r.Header = r.Path[strings.LastIndex(r.Path, messagesPath):], x.r.Header.Clone()
+		r.Header.Del("X-Thread-Id")
+	} else {
+		r.Header = outboundHeader(x.r.Header)
 	}
+	return r
 }
 
 // pass forwards a request that Pleat has no part in, without holding its body.
@@ -122,23 +137,23 @@ func (x *exchange) pass() {
 	request := x.request()
 	request.Stream, request.Length = x.r.Body, x.r.ContentLength
 	x.sent = time.Now()
-	reply, err := x.Client.Do(x.r.Context(), request)
+	reply, err := x.client.Do(x.r.Context(), request)
 	defer x.record(reply, nil)
 	if err != nil {
 		x.unreachable(err)
 		return
 	}
 	defer reply.Body.Close()
-	x.relay(reply, nil)
+	x.relay(reply)
 }
 
-func (x *exchange) writeNote() {
+func (x *exchange) writeNote(h http.Header) {
 	note, _ := json.Marshal(x.note) // numbers and names cannot fail
-	x.w.Header()[NoteHeader] = []string{string(note)}
+	h[NoteHeader] = []string{string(note)}
 }
 
 func (x *exchange) fail(status int, message string) {
-	x.writeNote()
+	x.writeNote(x.w.Header())
 	upstream.WriteError(x.w, status, message)
 }
 

@@ -109,6 +109,9 @@ func TestRestrictedModelsMustBeReadable(t *testing.T) {
 	const rest = `"max_tokens":1,"messages":[{"role":"user","content":"Hi"}]}`
 	assertRefused(t, r.post(messagesURL, `{"model":"other",`+rest, nil), http.StatusForbidden, "false", "not that model")
 	assertRefused(t, r.post(messagesURL, `{"model":"other","model":"claude-opus-5-6",`+rest, nil), http.StatusForbidden, "false", "cannot tell")
+	for _, more := range []string{`"fallbacks":[{"model":"other"}],`, `"tools":[{"type":"advisor_20260301","model":"other"}],`} {
+		assertRefused(t, r.post(messagesURL, `{"model":"claude-opus-5-6",`+more+rest, nil), http.StatusForbidden, "false", "not that model")
+	}
 	assert.Empty(t, r.sim.Calls())
 	assert.Equal(t, http.StatusOK, r.post(messagesURL, plain, nil).Status)
 }

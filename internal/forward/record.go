@@ -15,15 +15,15 @@ import (
 )
 
 func (x *exchange) report(c Call) {
-	if x.Record != nil {
-		x.Record(c)
+	if x.hooks.Record != nil {
+		x.hooks.Record(c)
 	}
 }
 
 // record reports the client's call in hand. reply is nil if none came, and meter unless it was a success.
 func (x *exchange) record(reply *http.Response, meter *upstream.Meter) {
-	if x.Record != nil {
-		x.Record(x.describe(reply, meter))
+	if x.hooks.Record != nil {
+		x.hooks.Record(x.describe(reply, meter))
 	}
 }
 
@@ -54,7 +54,7 @@ func (x *exchange) describe(reply *http.Response, meter *upstream.Meter) Call {
 	switch {
 	case x.call == nil:
 		return c
-	case x.r.URL.Path == countPath:
+	case isCount(x.r):
 		c.Purpose = PurposeCountTokens
 		return c
 	}
@@ -80,11 +80,11 @@ func (x *exchange) describe(reply *http.Response, meter *upstream.Meter) Call {
 
 // account returns the key in use, for a call of Pleat's own that may outlive the request.
 func (x *exchange) account(purpose Purpose, model string) upstream.Account {
-	account := upstream.Account{Key: x.key.Secret}
-	if x.Record == nil {
+	account := upstream.Account{Client: x.client, Key: x.key.Secret}
+	if x.hooks.Record == nil {
 		return account
 	}
-	f, c := x.Forwarder, x.newCall(purpose)
+	f, record, c := x.Forwarder, x.hooks.Record, x.newCall(purpose)
 	account.Observe = func(o upstream.Outcome) {
 		c.Model = model
 		c.end(o.Started, o.Reply)
@@ -95,7 +95,7 @@ func (x *exchange) account(purpose Purpose, model string) upstream.Account {
 			f.charge(&c)
 			c.Saved = -c.Dollars
 		}
-		f.Record(c)
+		record(c)
 	}
 	return account
 }
@@ -114,12 +114,12 @@ func (x *exchange) ask(ctx context.Context, purpose string, body []byte) ([]byte
 	if err := json.Unmarshal(body, &request); err != nil {
 		return nil, messages.ErrShape
 	}
-	return x.Client.Ask(ctx, x.account(Purpose(purpose), request.Model), body)
+	return x.account(Purpose(purpose), request.Model).Ask(ctx, body)
 }
 
 // Asker returns what a reranker calls the API with, outside of any request.
 func (f *Forwarder) Asker(caller Caller) func(ctx context.Context, body []byte) ([]byte, error) {
 	return func(ctx context.Context, body []byte) ([]byte, error) {
-		return f.begin(caller).ask(ctx, engine.AskRerank, body)
+		return f.begin(caller, Hooks{}).ask(ctx, engine.AskRerank, body)
 	}
 }

@@ -2,13 +2,11 @@ package forward
 
 import (
 	"errors"
-	"io"
 	"net/http"
 )
 
-// relay copies a reply to the client, flushing each read at once. watch, if not nil, sees the
-// bytes before the client does.
-func (x *exchange) relay(reply *http.Response, watch func(p []byte, last bool)) {
+// relay copies a reply to the client, flushing each read at once.
+func (x *exchange) relay(reply *http.Response) {
 	if reply.StatusCode == http.StatusUnauthorized {
 		x.refuseKey(reply)
 		return
@@ -18,20 +16,16 @@ func (x *exchange) relay(reply *http.Response, watch func(p []byte, last bool)) 
 	chunk, control := buffer.bytes[:cap(buffer.bytes)], http.NewResponseController(x.w)
 	for started, read := false, int64(0); ; {
 		n, err := reply.Body.Read(chunk)
-		// HTTP/2 reports the end in a read of its own, by when a client that knows the length has gone on.
 		read += int64(n)
-		last := errors.Is(err, io.EOF) || read == reply.ContentLength
+		last := ends(reply, read, err)
 		if !started && n == 0 && err != nil && !last {
 			x.unreachable(err)
 			return
 		}
-		if watch != nil {
-			watch(chunk[:n], last)
-		}
 		if !started {
 			started = true
 			copyReplyHeader(x.w.Header(), reply.Header)
-			x.writeNote()
+			x.writeNote(x.w.Header())
 			x.w.WriteHeader(reply.StatusCode)
 		}
 		if _, err := x.w.Write(chunk[:n]); err != nil || last { // returning flushes, and cancels the upstream call

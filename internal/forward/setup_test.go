@@ -98,7 +98,7 @@ func (r *rig) restart() {
 	}
 	r.t.Cleanup(transport.CloseIdleConnections)
 	forwarder := newForwarder(r.t, r.config, r.store, r.api.URL, transport)
-	r.gateway = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { forwarder.Forward(w, req, r.caller) }))
+	r.gateway = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { forwarder.Forward(w, req, r.caller, forward.Hooks{}) }))
 	r.t.Cleanup(r.gateway.Close)
 }
 

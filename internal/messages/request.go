@@ -59,13 +59,36 @@ type Request struct {
 	// AutoMarker is the top-level cache_control.
 	AutoMarker TTL
 
-	offsets                                     []int
-	messages, system, tools, metadata, autoMark Span
+	offsets                                                []int
+	messages, system, tools, metadata, fallbacks, autoMark Span
 }
 
 // Raw returns the bytes of a message.
 func (r *Request) Raw(message int) []byte {
 	return r.Body[r.offsets[message]:][:r.Messages[message].length]
+}
+
+// Models returns every model that the request may run: its own, its fallbacks and its advisors.
+// It returns nil if the request leaves a choice to the API.
+func (r *Request) Models() []string {
+	models := []string{r.Model}
+	for _, raw := range [][]byte{r.fallbacks.Of(r.Body), r.tools.Of(r.Body)} {
+		s := scanner{data: raw}
+		if c := s.peek(); c == 0 || c == 'n' {
+			continue
+		}
+		for range s.elements() {
+			for key := range s.members() {
+				if value := s.word(); string(key) == "model" {
+					models = append(models, string(value))
+				}
+			}
+		}
+		if s.err != nil {
+			return nil
+		}
+	}
+	return models
 }
 
 // HeadHash covers the bytes of the system prompt and the tools.
@@ -111,6 +134,8 @@ func Parse(body []byte, last Shape) (*Request, error) {
 			r.tools = span
 		case "metadata":
 			r.metadata = span
+		case "fallbacks":
+			r.fallbacks = span
 		}
 	}
 	if s.end(); s.err != nil {
@@ -139,7 +164,7 @@ func (r *Request) member(s *scanner, key string, start int, last Shape) string {
 		r.System = s.reuse(last.System, (*scanner).systemPrompt)
 	case "tools":
 		r.Tools = s.reuse(last.Tools, (*scanner).toolList)
-	case "metadata":
+	case "metadata", "fallbacks":
 		s.value()
 	case "thinking":
 		r.Manual = s.typeIs("enabled")

@@ -23,6 +23,9 @@ type Situation struct {
 	Idle time.Duration
 	// Recall, if not nil, is asked for the excerpts that bear on a new prompt, best first.
 	Recall func(*Question) []Excerpt
+	// Elsewhere says that the host has more for recall to search, and Guide is its advice on where the transcript is.
+	Elsewhere bool
+	Guide     string
 	// Handoff, if not nil, finds the thread that a marker names, and Earlier this thread's past epochs.
 	Handoff func(id string) Handoff
 	Earlier func() []Past

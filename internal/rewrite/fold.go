@@ -173,7 +173,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 		f.Carrier = carrier.Call
 	}
 	if introduce {
-		label += " " + introduction + d.unfoldHint()
+		label += strings.TrimRight(" "+introduction+d.unfoldHint()+" "+d.Guide, " ")
 	}
 	text := digest.Summarize(calls, o)
 	if f.Summary != "" {

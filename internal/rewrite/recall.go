@@ -73,7 +73,7 @@ func (d *decider) question() *Question {
 			q.Handoffs = append(q.Handoffs, a.Thread)
 		}
 	}
-	if p.Cut == 0 && q.Epoch == 0 && q.Handoffs == nil && !h.Delegates() {
+	if p.Cut == 0 && q.Epoch == 0 && q.Handoffs == nil && !d.Elsewhere && !h.Delegates() {
 		return nil
 	}
 	q.Text = handoffMarker.ReplaceAllString(h.said(h.last()), "")

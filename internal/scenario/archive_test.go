@@ -1,4 +1,4 @@
-package scenario_test
+package scenario
 
 import (
 	"fmt"
@@ -106,9 +106,10 @@ func TestAnUnfoldStaysUntilItIsRefoldedOrDisplaced(t *testing.T) {
 	assertHides(t, cut(), secretLine)
 
 	c.Prompt("Look at four.")
-	for _, f := range c.folds()[:4] {
+	for _, f := range c.folds()[:3] {
 		c.unfold(f.ID)
 	}
+	c.unfold(c.ref().Thread[:6] + "-t2")
 	x := cut()
 	assertHides(t, x, secretLine)
 	assertSees(t, x, output("B0"))

@@ -13,16 +13,16 @@ const maxAnswer = 1 << 20
 
 // Ask makes a Messages call of Pleat's own, which must not stream, and returns the body of a
 // successful reply. Its errors quote nothing of a refusal, which may quote the request.
-func (c *Client) Ask(ctx context.Context, account Account, body []byte) ([]byte, error) {
-	return c.fetch(ctx, account, Request{Method: http.MethodPost, Path: "/v1/messages", Body: body})
+func (a Account) Ask(ctx context.Context, body []byte) ([]byte, error) {
+	return a.fetch(ctx, Request{Method: http.MethodPost, Path: "/v1/messages", Body: body})
 }
 
-func (c *Client) fetch(ctx context.Context, account Account, r Request) (answer []byte, err error) {
+func (a Account) fetch(ctx context.Context, r Request) (answer []byte, err error) {
 	started := time.Now()
-	r.Key = account.Key
-	reply, err := c.Do(ctx, r)
-	if account.Observe != nil {
-		defer func() { account.Observe(Outcome{started, reply, answer}) }()
+	r.Key = a.Key
+	reply, err := a.Client.Do(ctx, r)
+	if a.Observe != nil {
+		defer func() { a.Observe(Outcome{started, reply, answer}) }()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reach the Anthropic API: %w", err)

@@ -44,11 +44,10 @@ func New(base string, transport http.RoundTripper) (*Client, error) {
 	return &Client{base: *u, transport: transport}, nil
 }
 
-// NewTransport returns a transport for many long streams to one host. It sets no limit on the wait
+// NewTransport returns a transport for many long streams to one host. It uses no proxy and sets no limit on the wait
 // for a reply, which may take an hour.
 func NewTransport() *http.Transport {
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
@@ -84,9 +83,10 @@ type Outcome struct {
 	Body []byte
 }
 
-// Account is a key for Pleat's own calls.
+// Account is a client and a key for Pleat's own calls.
 type Account struct {
-	Key string
+	Client *Client
+	Key    string
 	// Observe, if not nil, is told of each call when it ends.
 	Observe func(Outcome)
 }
@@ -98,7 +98,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	if r.Header == nil {
 		r.Header = http.Header{"Anthropic-Version": {Version}, "Content-Type": {"application/json"}, "User-Agent": {"pleat"}}
 	}
-	r.Header["X-Api-Key"] = []string{r.Key}
+	if r.Key != "" { // an embedding host may authenticate in another way
+		r.Header["X-Api-Key"] = []string{r.Key}
+	}
 	out := http.Request{Method: r.Method, URL: &target, Header: r.Header}
 	switch {
 	case r.Stream != nil && r.Length != 0:

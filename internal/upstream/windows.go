@@ -22,7 +22,6 @@ const (
 
 // Windows looks context windows up in the Models API and remembers them. It is safe for concurrent use.
 type Windows struct {
-	client  *Client
 	now     func() time.Time
 	known   *lru.Cache[string, window]
 	lookups singleflight.Group
@@ -41,8 +40,8 @@ type failure struct {
 }
 
 // NewWindows returns an empty cache, whose entries age by now.
-func NewWindows(client *Client, now func() time.Time) *Windows {
-	w := &Windows{client: client, now: now}
+func NewWindows(now func() time.Time) *Windows {
+	w := &Windows{now: now}
 	// New fails only for a size below 1.
 	w.known, _ = lru.New[string, window](knownModels)
 	w.failed, _ = lru.New[failure, time.Time](knownModels)
@@ -90,7 +89,7 @@ func (w *Windows) Of(ctx context.Context, model string, account Account) int {
 func (w *Windows) lookUp(ctx context.Context, model string, account Account) (tokens int, ok bool) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	body, err := w.client.fetch(ctx, account, Request{Method: http.MethodGet, Path: "/v1/models/" + model})
+	body, err := account.fetch(ctx, Request{Method: http.MethodGet, Path: "/v1/models/" + model})
 	var info struct {
 		Tokens int `json:"max_input_tokens"` // null where the API does not say
 	}

@@ -30,7 +30,7 @@ func simulated(t *testing.T) (*simulator.Simulator, recall.Ranking) {
 	require.NoError(t, err)
 	ranking := question()
 	ranking.Ask = func(ctx context.Context, body []byte) ([]byte, error) {
-		return client.Ask(ctx, upstream.Account{Key: key}, body)
+		return upstream.Account{Client: client, Key: key}.Ask(ctx, body)
 	}
 	return sim, ranking
 }
