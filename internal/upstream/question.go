@@ -43,7 +43,7 @@ func (q Question) Put(ctx context.Context, ask func(context.Context, []byte) ([]
 		StopReason string `json:"stop_reason"`
 	}
 	if json.Unmarshal(reply, &message, jsontext.AllowInvalidUTF8(true)) != nil {
-		return "", errors.New("the reply is not the JSON that the API documents")
+		return "", errors.New("the reply is not JSON of the form that the API documents")
 	}
 	if message.StopReason != "end_turn" {
 		return "", errors.New("the model refused, or did not finish its reply")
