@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/pleat-gateway/pleat/internal/engine"
 	"github.com/pleat-gateway/pleat/internal/forward"
@@ -33,6 +34,12 @@ type Config struct {
 	CacheBytes int64
 	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
 	MaxBodyBytes int64
+	// BodyBytes bounds the memory for all request bodies together, of which one owner gets half at
+	// most; a larger body takes that half and goes alone. Zero means 256 MB.
+	BodyBytes int64
+	// Stall is how long a request may queue for that memory, and how long an upload or a client that
+	// reads a reply may make no progress. Zero means 30 s.
+	Stall time.Duration
 	// ReplayClock makes fold decisions take the time from a request's Date header, to replay recorded traffic.
 	ReplayClock bool
 }
@@ -64,7 +71,8 @@ func New(c Config) (*Engine, error) {
 	}
 	threads := engine.New(engine.Config{Store: c.Store, Archive: c.Archive, Prices: c.Prices, Logger: c.Logger, CacheBytes: c.CacheBytes})
 	return &Engine{threads, forward.New(forward.Config{
-		Engine: threads, Client: client, Logger: c.Logger, Record: c.Record, MaxBodyBytes: c.MaxBodyBytes, ReplayClock: c.ReplayClock,
+		Engine: threads, Client: client, Logger: c.Logger, Record: c.Record, MaxBodyBytes: c.MaxBodyBytes,
+		BodyBytes: c.BodyBytes, Stall: c.Stall, ReplayClock: c.ReplayClock,
 	})}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"time"
@@ -72,14 +73,6 @@ type Call struct {
 	watches bool
 }
 
-// check is the one round trip of an ordinary request.
-type check struct {
-	done    chan struct{}
-	touched bool
-	head    Head
-	err     error
-}
-
 // Begin starts on a request. If its headers name the thread, the store is asked while the caller
 // reads the body.
 func (e *Engine) Begin(ctx context.Context, r Request) *Call {
@@ -87,7 +80,7 @@ func (e *Engine) Begin(ctx context.Context, r Request) *Call {
 	c.Note.Side = r.Side || r.Origin.HintsSide()
 	if c.name(sourceOf(r.Origin)); c.source != "" {
 		c.check = &check{done: make(chan struct{}), touched: !c.Note.Side}
-		go c.check.run(ctx, e.Store, c.ref, r.Now)
+		go c.check.run(ctx, e, c.ref, r.Now)
 	}
 	return c
 }
@@ -95,15 +88,6 @@ func (e *Engine) Begin(ctx context.Context, r Request) *Call {
 func (c *Call) name(source string) {
 	if source != "" {
 		c.source, c.ref = source, RefOf(c.request.Owner, source)
-	}
-}
-
-func (k *check) run(ctx context.Context, store Store, ref Ref, now time.Time) {
-	defer close(k.done)
-	if k.touched {
-		k.head, k.err = store.Touch(ctx, ref, now)
-	} else {
-		k.head, k.err = store.Head(ctx, ref)
 	}
 }
 
@@ -183,7 +167,7 @@ func (c *Call) open(ctx context.Context) error {
 	e, k := c.engine, c.check
 	if k == nil {
 		k = &check{done: make(chan struct{}), touched: !c.Note.Side}
-		k.run(ctx, e.Store, c.ref, c.request.Now)
+		k.run(ctx, e, c.ref, c.request.Now)
 	}
 	<-k.done
 	err := k.err
@@ -263,13 +247,27 @@ func (c *Call) decide(s rewrite.Situation) {
 	if c.suspect > 0 {
 		log, s.Frozen = log.With(rewrite.Record{Retire: c.suspect}), true
 	}
-	c.decision = rewrite.Decide(c.history, log, s)
+	if c.decision = c.tryDecide(log, s); c.decision == nil {
+		// The thread's last good form needs no decision, only its stored edits.
+		c.Note.Fault = true
+		c.decision = rewrite.Decide(c.history, log, rewrite.Situation{Settings: s.Settings, Ratio: s.Ratio, Window: s.Window, Price: s.Price, Frozen: true})
+	}
 	if c.Note.Report = c.decision.Report; c.source != "" {
 		c.Note.Action = ActionFull
 	}
 	if c.Note.Folded+c.Note.Omitted > 0 {
 		c.Note.Action = ActionCompact
 	}
+}
+
+// tryDecide returns nil if deciding panics.
+func (c *Call) tryDecide(log *rewrite.Log, s rewrite.Situation) *rewrite.Decision {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.engine.Logger.Error("deciding panicked; sending the thread's last good form", "thread", c.ref.Thread, "panic", cause, "stack", string(debug.Stack()))
+		}
+	}()
+	return rewrite.Decide(c.history, log, s)
 }
 
 func (c *Call) lastTurn() rewrite.TurnRef {

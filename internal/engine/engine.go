@@ -47,8 +47,9 @@ type Config struct {
 // Engine rewrites requests. It is safe for concurrent use.
 type Engine struct {
 	Config
-	cache  *cache
-	loaded *sizedCache[epochKey, *epoch]
+	cache   *cache
+	loaded  *sizedCache[epochKey, *epoch]
+	breaker breaker
 	// workers holds a token for each piece of background work.
 	workers chan struct{}
 }
@@ -100,7 +101,7 @@ func (e *Engine) catchUp(ctx context.Context, ref Ref, known state, head Head) (
 		return next, nil
 	}
 	if known.log == nil || head.Version == 0 {
-		next.log, next.logBytes, known.Version = &rewrite.Log{}, 0, 0
+		next.log, next.logBytes, next.keeper, known.Version = &rewrite.Log{}, 0, nil, 0
 	}
 	if head.Version == 0 {
 		return next, nil

@@ -17,6 +17,7 @@ const (
 	// replyMark turns the key of a unit into that of the final reply to it.
 	replyMark   = 0x7265706c79
 	keysTimeout = 10 * time.Second
+	trustFor    = 5 * time.Minute
 )
 
 // keeper remembers how much of a thread this replica knows to be in the archive.
@@ -26,6 +27,8 @@ type keeper struct {
 	// next request then asks the archive what it lacks.
 	known  atomic.Bool
 	branch Branch
+	// since is when the archive was last asked. A database restored from a backup loses units unseen.
+	since time.Time
 }
 
 func (c *Call) archives() bool {
@@ -46,6 +49,12 @@ func (c *Call) branch() Branch {
 
 // next returns the first unit of h that the archive lacks, if that is known.
 func (k *keeper) next(h *rewrite.History) (position int, known bool) {
+	if k.since.IsZero() {
+		k.since = time.Now()
+	} else if time.Since(k.since) > trustFor {
+		k.forget()
+		k.since = time.Now()
+	}
 	if k.branch.Tip == 0 {
 		return 0, k.known.Load()
 	}

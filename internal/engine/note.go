@@ -35,8 +35,10 @@ type Note struct {
 	// Side marks a side call, which changed no state.
 	Side bool `json:"side,omitzero"`
 	// Degraded says that the store was unreachable, so the request went with the cached edits and no new ones.
-	Degraded bool    `json:"degraded,omitzero"`
-	Retried  []Retry `json:"retried,omitempty"`
+	Degraded bool `json:"degraded,omitzero"`
+	// Fault says that Pleat failed while deciding, so the request went with the stored edits and no new ones.
+	Fault   bool    `json:"fault,omitzero"`
+	Retried []Retry `json:"retried,omitempty"`
 	// Failover says why the request moved to another key, which Key names: "refused" or "rate_limited".
 	Failover string `json:"failover,omitzero"`
 	Key      string `json:"key,omitzero"`

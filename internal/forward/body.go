@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
@@ -18,39 +19,74 @@ var errTooLarge = errors.New("the body is too large")
 // maxZstdWindow is the largest window that HTTP allows (RFC 9659).
 const maxZstdWindow = 8 << 20
 
+// stallTimeout is how long an upload, or a client that reads a reply, may make no progress.
+const stallTimeout = 30 * time.Second
+
 // requestBody is a body as it came and as it reads. The two are one unless it was compressed.
-type requestBody struct{ wire, plain *buffer }
+type requestBody struct {
+	wire, plain *buffer
+	claim       claim
+}
 
 func (b *requestBody) release() {
 	if b.plain != b.wire {
 		b.plain.release()
 	}
-	b.wire.release()
+	if b.wire != nil {
+		b.wire.release()
+	}
+	b.claim.release()
 }
 
 // readBody reads the request's body. One that cannot be decompressed is left as it is, and so passes untouched.
-func (x *exchange) readBody() (*requestBody, error) {
+func (x *exchange) readBody() (_ *requestBody, err error) {
 	if x.r.ContentLength > x.MaxBodyBytes {
 		return nil, errTooLarge
 	}
-	wire, err := x.readAll(x.r.Body, int(x.r.ContentLength))
-	if err != nil {
+	body := &requestBody{claim: x.budget.claim(x.caller.Owner)}
+	defer func() {
+		if err != nil {
+			body.release()
+		}
+	}()
+	var upload io.Reader = x.r.Body
+	if x.w != nil {
+		control := http.NewResponseController(x.w)
+		upload = steady{x.r.Body, control, x.Stall}
+		defer func() {
+			if err == nil { // after a failure the server reads on, and must not wait either
+				_ = control.SetReadDeadline(time.Time{})
+			}
+		}()
+	}
+	if body.wire, err = x.readAll(upload, int(x.r.ContentLength), &body.claim); err != nil {
 		return nil, err
 	}
-	body := &requestBody{wire, wire}
-	decoder, err := decompress(x.r.Header.Get("Content-Encoding"), wire.bytes)
+	body.plain = body.wire
+	decoder, err := decompress(x.r.Header.Get("Content-Encoding"), body.wire.bytes)
 	if decoder == nil || err != nil {
 		return body, nil //nolint:nilerr // the API is the judge of it
 	}
 	defer decoder.Close()
-	switch plain, err := x.readAll(decoder, len(wire.bytes)); {
-	case errors.Is(err, errTooLarge):
-		wire.release()
+	switch plain, err := x.readAll(decoder, len(body.wire.bytes), &body.claim); {
+	case errors.Is(err, errTooLarge), errors.Is(err, errNoRoom):
 		return nil, err
 	case err == nil:
 		body.plain = plain
 	}
 	return body, nil
+}
+
+// steady is an upload that fails when it stalls.
+type steady struct {
+	body    io.Reader
+	control *http.ResponseController
+	stall   time.Duration
+}
+
+func (s steady) Read(p []byte) (int, error) {
+	_ = s.control.SetReadDeadline(time.Now().Add(s.stall)) // a server without deadlines has its own limits
+	return s.body.Read(p)
 }
 
 // decompress returns nil for an encoding that it does not know.
@@ -71,32 +107,49 @@ func decompress(encoding string, wire []byte) (io.ReadCloser, error) {
 }
 
 // readAll reads up to the size limit into a buffer that starts with room for expected bytes.
-func (x *exchange) readAll(r io.Reader, expected int) (*buffer, error) {
-	b := x.buffers.get(expected + 1) // the spare byte lets the last read see the end
-	for {
+func (x *exchange) readAll(r io.Reader, expected int, claim *claim) (*buffer, error) {
+	b := &buffer{}
+	for room := expected + 1; ; { // the spare byte lets the last read see the end
+		var err error
 		if len(b.bytes) == cap(b.bytes) {
-			larger := x.buffers.get(int(min(2*int64(cap(b.bytes)), x.MaxBodyBytes+1)))
-			larger.bytes = append(larger.bytes, b.bytes...)
-			b.release()
-			b = larger
+			b, err = x.enlarge(b, room, claim)
+			room = int(min(2*int64(cap(b.bytes)), x.MaxBodyBytes+1))
 		}
-		n, err := r.Read(b.bytes[len(b.bytes):cap(b.bytes)])
-		if b.bytes = b.bytes[:len(b.bytes)+n]; int64(len(b.bytes)) > x.MaxBodyBytes {
-			err = errTooLarge
+		if err == nil {
+			var n int
+			n, err = r.Read(b.bytes[len(b.bytes):cap(b.bytes)])
+			if b.bytes = b.bytes[:len(b.bytes)+n]; int64(len(b.bytes)) > x.MaxBodyBytes {
+				err = errTooLarge
+			}
 		}
 		if errors.Is(err, io.EOF) {
 			return b, nil
 		} else if err != nil {
-			b.release()
 			return nil, err
 		}
 	}
 }
 
-func (x *exchange) refuseBody(err error) {
-	if errors.Is(err, errTooLarge) {
-		x.fail(http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is larger than the %d bytes that Pleat accepts.", x.MaxBodyBytes))
-		return
+func (x *exchange) enlarge(b *buffer, room int, claim *claim) (*buffer, error) {
+	if err := claim.grow(x.r.Context(), int64(max(room, classSize(0))-cap(b.bytes))); err != nil {
+		return b, err
 	}
-	x.fail(http.StatusRequestTimeout, "The request's body did not arrive whole.")
+	larger := x.buffers.get(room)
+	if larger.bytes = append(larger.bytes, b.bytes...); b.home != nil {
+		b.release()
+	}
+	return larger, nil
+}
+
+func (x *exchange) refuseBody(err error) {
+	switch {
+	case errors.Is(err, errTooLarge):
+		x.fail(http.StatusRequestEntityTooLarge, fmt.Sprintf("The request is larger than the %d bytes that Pleat accepts.", x.MaxBodyBytes))
+	case errors.Is(err, errNoRoom):
+		x.w.Header().Set("Retry-After", "2")
+		x.fail(http.StatusServiceUnavailable, "Pleat holds as many request bodies as its memory allows, yours or in all. Try again shortly.")
+	default:
+		x.w.Header().Set("Connection", "close")
+		x.fail(http.StatusRequestTimeout, fmt.Sprintf("The request's body did not arrive whole, or stalled for %s.", x.Stall))
+	}
 }

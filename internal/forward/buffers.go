@@ -1,6 +1,7 @@
 package forward
 
 import (
+	"bytes"
 	"context"
 	"math/bits"
 	"net/http/httptrace"
@@ -8,55 +9,74 @@ import (
 	"sync/atomic"
 )
 
-// Buffers come in powers of two between these sizes. Larger ones are rare, and left to the collector.
+// Buffers come in four sizes to each doubling, from 32 kB to under 32 MB. Larger ones are rare, and left to the collector.
 const (
 	minBufferBits = 15
-	maxBufferBits = 24
+	bufferClasses = 40
 )
 
+func classSize(class int) int { return (4 + class%4) << (class/4 + minBufferBits - 2) }
+
+// classOf returns the largest class that size fills; size is at least the smallest.
+func classOf(size int) int {
+	top := bits.Len(uint(size)) - 1
+	return (top-minBufferBits)*4 + size>>(top-2)&3
+}
+
 // buffers recycles byte slices by size. The zero value works.
-type buffers [maxBufferBits - minBufferBits + 1]sync.Pool
+type buffers [bufferClasses]sync.Pool
 
 // buffer is a byte slice that may be lent to a transport.
 type buffer struct {
 	bytes []byte
 	home  *buffers
-	// lent says that a transport was given the bytes. It may go on reading them after it has returned
-	// a reply, so they are recycled only if each write that began has been seen to end.
-	lent           bool
+	loans []*loan
+}
+
+// loan is one upstream call's use of a buffer. The transport may go on reading after it has returned
+// a reply, so the bytes are recycled only if each write that began has been seen to end. The reply
+// keeps the loan alive for as long as it streams, so a loan must not point back at the buffer.
+type loan struct {
+	reader         bytes.Reader
 	began, written atomic.Int32
 }
 
 // get returns an empty buffer with room for size bytes.
 func (p *buffers) get(size int) *buffer {
-	class := bits.Len(uint(max(size, 1<<minBufferBits)-1)) - minBufferBits
+	class := 0
+	if size > classSize(0) {
+		class = classOf(size-1) + 1
+	}
 	if class >= len(p) {
 		return &buffer{bytes: make([]byte, 0, size), home: p}
 	}
 	if b, ok := p[class].Get().(*buffer); ok {
 		return b
 	}
-	return &buffer{bytes: make([]byte, 0, 1<<(class+minBufferBits)), home: p}
+	return &buffer{bytes: make([]byte, 0, classSize(class)), home: p}
 }
 
-// lend returns a context that watches a transport's use of the buffer.
-func (b *buffer) lend(ctx context.Context) context.Context {
-	b.lent = true
-	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GotConn:      func(httptrace.GotConnInfo) { b.began.Add(1) },
-		WroteRequest: func(httptrace.WroteRequestInfo) { b.written.Add(1) },
+// lend returns a reader of the buffer, and a context that watches a transport's use of it.
+func (b *buffer) lend(ctx context.Context) (*bytes.Reader, context.Context) {
+	l := &loan{}
+	l.reader.Reset(b.bytes)
+	b.loans = append(b.loans, l)
+	return &l.reader, httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GotConn:      func(httptrace.GotConnInfo) { l.began.Add(1) },
+		WroteRequest: func(httptrace.WroteRequestInfo) { l.written.Add(1) },
 	})
 }
 
 // release gives the buffer up.
 func (b *buffer) release() {
-	if began := b.began.Load(); b.lent && (began == 0 || began != b.written.Load()) {
-		return
+	for _, l := range b.loans {
+		if began := l.began.Load(); began == 0 || began != l.written.Load() {
+			return
+		}
+		l.reader.Reset(nil)
 	}
-	if class := bits.Len(uint(cap(b.bytes))) - 1 - minBufferBits; class < len(b.home) {
-		b.bytes, b.lent = b.bytes[:0], false
-		b.began.Store(0)
-		b.written.Store(0)
+	if class := classOf(cap(b.bytes)); class < len(b.home) {
+		b.bytes, b.loans = b.bytes[:0], nil
 		b.home[class].Put(b)
 	}
 }

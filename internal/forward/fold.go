@@ -199,17 +199,18 @@ func (x *exchange) send(ctx context.Context, call *engine.Call, body *requestBod
 		out.bytes = call.AppendBody(out.bytes)
 		delete(request.Header, "Content-Encoding")
 	}
-	request.Body, ctx = out.bytes, out.lend(ctx)
-	if x.hooks.Rewrite != nil {
+	if x.hooks.Rewrite == nil {
+		request.Body, ctx = out.lend(ctx)
+	} else {
 		folded := body.plain.bytes
 		if call.Rewrites() {
 			folded = out.bytes
 		}
-		var err error
-		if request.Body, err = x.hooks.Rewrite(ctx, body.plain.bytes, folded, call.Note); err != nil {
+		own, err := x.hooks.Rewrite(ctx, body.plain.bytes, folded, call.Note)
+		if err != nil {
 			return nil, refusal{err}
 		}
-		request.Body = bytes.Clone(request.Body) // it may be a slice of either
+		request.Body = bytes.NewReader(bytes.Clone(own)) // it may be a slice of either
 		delete(request.Header, "Content-Encoding")
 	}
 	if !isCount(x.r) {

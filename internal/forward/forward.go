@@ -39,6 +39,10 @@ type Config struct {
 	Record func(Call)
 	// MaxBodyBytes bounds a request's body, before and after decompression. Zero means 256 MB.
 	MaxBodyBytes int64
+	// BodyBytes bounds the memory for all request bodies together. Zero means 256 MB. A request
+	// queues for room for up to Stall, which also bounds how long an upload or a reader may make no progress; zero means 30 s.
+	BodyBytes int64
+	Stall     time.Duration
 	// CountStall is how long count_tokens may go unanswered before it is sent again, with six times
 	// as long to answer. Zero means 10 s.
 	CountStall time.Duration
@@ -51,13 +55,15 @@ type Forwarder struct {
 	Config
 	windows *upstream.Windows
 	buffers buffers
+	budget  *budget
 	health  health
 }
 
 // New returns a forwarder.
 func New(c Config) *Forwarder {
 	c.MaxBodyBytes, c.CountStall = cmp.Or(c.MaxBodyBytes, defaultMaxBody), cmp.Or(c.CountStall, defaultCountStall)
-	return &Forwarder{Config: c, windows: upstream.NewWindows(time.Now)}
+	c.Stall = cmp.Or(c.Stall, stallTimeout)
+	return &Forwarder{Config: c, budget: newBudget(cmp.Or(c.BodyBytes, defaultMaxBody), c.Stall), windows: upstream.NewWindows(time.Now)}
 }
 
 // Forward serves one request. If the upstream cuts its reply short, Forward panics with

@@ -3,6 +3,7 @@ package forward
 import (
 	"errors"
 	"net/http"
+	"time"
 )
 
 // relay copies a reply to the client, flushing each read at once.
@@ -28,6 +29,7 @@ func (x *exchange) relay(reply *http.Response) {
 			x.writeNote(x.w.Header())
 			x.w.WriteHeader(reply.StatusCode)
 		}
+		_ = control.SetWriteDeadline(time.Now().Add(x.Stall))   // a server without deadlines has its own limits
 		if _, err := x.w.Write(chunk[:n]); err != nil || last { // returning flushes, and cancels the upstream call
 			return
 		}

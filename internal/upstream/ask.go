@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -14,7 +15,7 @@ const maxAnswer = 1 << 20
 // Ask makes a Messages call of Pleat's own, which must not stream, and returns the body of a
 // successful reply. Its errors quote nothing of a refusal, which may quote the request.
 func (a Account) Ask(ctx context.Context, body []byte) ([]byte, error) {
-	return a.fetch(ctx, Request{Method: http.MethodPost, Path: "/v1/messages", Body: body})
+	return a.fetch(ctx, Request{Method: http.MethodPost, Path: "/v1/messages", Body: bytes.NewReader(body)})
 }
 
 func (a Account) fetch(ctx context.Context, r Request) (answer []byte, err error) {

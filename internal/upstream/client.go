@@ -69,7 +69,7 @@ type Request struct {
 	Header http.Header
 	Key    string
 	// Body is sent if Stream is nil. Length is Stream's, or -1 if that is unknown.
-	Body   []byte
+	Body   *bytes.Reader
 	Stream io.ReadCloser
 	Length int64
 }
@@ -105,9 +105,11 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	switch {
 	case r.Stream != nil && r.Length != 0:
 		out.Body, out.ContentLength = r.Stream, r.Length
-	case len(r.Body) > 0:
-		out.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(r.Body)), nil }
-		out.Body, out.ContentLength = io.NopCloser(bytes.NewReader(r.Body)), int64(len(r.Body))
+	case r.Body != nil && r.Body.Len() > 0:
+		start := *r.Body
+		defer start.Reset(nil) // the reply keeps the request, and must not keep its bytes
+		out.GetBody = func() (io.ReadCloser, error) { again := start; return io.NopCloser(&again), nil }
+		out.Body, out.ContentLength = io.NopCloser(r.Body), int64(r.Body.Len())
 	}
 	return c.transport.RoundTrip(out.WithContext(ctx))
 }
