@@ -87,7 +87,7 @@ func Search(prompt string, limit int, wanted func(corpus, step int) bool, indexe
 	q.weigh(matches)
 	surround(documents)
 	var best []scored
-	least, most := 0.0, 3*limit // crowding may yet bring up some of those past the limit
+	least, most := 0.0, 2*limit // crowding may yet bring up some of those past the limit
 	trim := func() {
 		slices.SortFunc(best, byScore)
 		best = slices.DeleteFunc(best[:min(len(best), most)], func(b scored) bool { return b.score < least })
@@ -157,37 +157,35 @@ func (q *query) score(matches []match, i int, d *surroundings, least float64) fl
 		factor = atEnds
 	}
 	own := 1 / (1 - lengthWeight + lengthWeight*max(float64(m.length)/typicalTerms, 0.5))
-	// Most passages are ruled out by a bound that is quicker than the score.
-	strong := m.has | d.about
-	if factor*(max(own, inAbout)*q.sum(strong)+adjacency*q.sum(m.has&(m.has<<1))+inPrevious*q.sum((previous|next|d.nearby|d.inTurn)&^strong)+inDocument*q.sum(d.anywhere)) < least {
-		return 0
-	}
-	rings := [...]struct {
-		has    set
-		weight float64
-	}{
-		{m.has, own}, {d.about, inAbout}, {previous, inPrevious}, {next, inNext}, {d.nearby, inNearby}, {d.inTurn, inBackdrop}, {d.anywhere, inDocument},
-	}
-	var adjacent set
-	if m.has&(m.has<<1) != 0 {
-		adjacent = q.adjacent(d.terms[m.termsEnd-m.length : m.termsEnd])
-	}
-	within := func(terms set) float64 {
+	within := func(terms, adjacent set) float64 {
 		score := adjacency * q.sum(adjacent&terms)
-		for i := range rings {
-			if has := rings[i].has & terms; has != 0 {
-				score, terms = score+rings[i].weight*q.sum(has), terms&^has
+		ring := func(has set, weight float64) {
+			if has &= terms; has != 0 {
+				score, terms = score+weight*q.sum(has), terms&^has
 			}
 		}
+		ring(m.has, own)
+		ring(d.about, inAbout)
+		ring(previous, inPrevious)
+		ring(next, inNext)
+		ring(d.nearby, inNearby)
+		ring(d.inTurn, inBackdrop)
+		ring(d.anywhere, inDocument)
 		return score
 	}
-	all := within(^set(0))
-	if factor*all < least {
+	// Most passages are ruled out even if every pair of their words that could be adjacent is.
+	adjacent := m.has & (m.has << 1)
+	all := within(^set(0), adjacent)
+	if adjacent != 0 && factor*all > least {
+		adjacent = q.adjacent(d.terms[m.termsEnd-m.length : m.termsEnd])
+		all = within(^set(0), adjacent)
+	}
+	if factor*all <= least {
 		return 0
 	}
 	sentence := 0.0
 	for _, terms := range q.sentences {
-		sentence = max(sentence, within(terms))
+		sentence = max(sentence, within(terms, adjacent))
 	}
 	return factor * (sentence + otherSentences*(all-sentence))
 }
