@@ -62,8 +62,6 @@ type account struct {
 	plan  *Plan
 	price prices.Price
 	ratio float64
-	// tailWrite is what the client's markers make each new token cost above the five-minute price.
-	tailWrite float64
 
 	from, to int // a cut would fold the steps [from,to)
 	foldable int // and remove this much of them,
@@ -72,11 +70,7 @@ type account struct {
 }
 
 func (d *decider) account(p *Plan, from int) *account {
-	a := &account{h: d.h, plan: p, price: d.Price.At(d.size()), ratio: d.Ratio, from: from, to: from}
-	if p.TailTTL == messages.NoMarker && d.h.clientTTL == messages.OneHour {
-		a.tailWrite = a.price.CacheWrite1h - a.price.CacheWrite5m
-	}
-	return a
+	return &account{h: d.h, plan: p, price: d.Price.At(d.size()), ratio: d.Ratio, from: from, to: from}
 }
 
 // advance moves on to the request that asks for step n, and pays its rent if paying.
@@ -97,8 +91,8 @@ func (a *account) advance(n int, paying bool) {
 			}
 		}
 	}
-	if paying && n > 0 {
-		a.rent += a.ratio * (float64(a.foldable)*a.price.CacheRead + float64(a.h.steps[n-1].tokens)*a.tailWrite)
+	if paying {
+		a.rent += a.ratio * float64(a.foldable) * a.price.CacheRead
 	}
 }
 
@@ -107,7 +101,7 @@ func (a *account) rewritten(n int) (prefix, tail float64) {
 	for k := a.to; k < n-1; k++ { // the last step has to be written in any case
 		tail += float64(a.h.steps[k].tokens - a.h.steps[k].thinking)
 	}
-	if a.plan.TailTTL == messages.NoMarker && a.from == 0 {
+	if a.from == 0 {
 		prefix = float64(a.h.head)
 	}
 	return prefix + float64(a.staying) + digestShare*float64(a.foldable), tail + a.carried()
@@ -155,11 +149,24 @@ func (d *decider) autoCut() int {
 	return 0
 }
 
-// startCaching places markers for a client that sets none, once its conversation has shown that it goes on.
-func (d *decider) startCaching() {
-	p := &d.next
-	if p.TailTTL == messages.NoMarker && d.h.clientTTL == messages.NoMarker && d.h.last() >= 2 &&
-		d.Idle > 0 && !d.cold() && d.size() >= minCached && !d.backingOff() {
+// wantsMarkers reports whether other markers than the client's would pay, before any cut does: where
+// it sets none, once the conversation has shown that it goes on, and where it buys an hour for tool
+// work that a cut will remove sooner.
+func (d *decider) wantsMarkers() bool {
+	h := d.h
+	if h.clientTTL == messages.NoMarker {
+		return h.last() >= 2 && d.size() >= minCached
+	}
+	foldable := 0
+	for k := 0; k < h.last() && h.clientTTL == messages.OneHour; k++ {
+		foldable += h.steps[k].foldable
+	}
+	return d.scale(foldable) >= minGain
+}
+
+// placeMarkers makes the edit that changes markers alone.
+func (d *decider) placeMarkers() {
+	if p := &d.next; p.TailTTL == messages.NoMarker && d.Idle > 0 && !d.cold() && !d.backingOff() && d.wantsMarkers() {
 		p.PrefixTTL, p.TailTTL = d.lifetimes()
 		d.changed(ReasonMarkers)
 	}

@@ -27,7 +27,7 @@ func (d *decider) cutByMode() {
 		d.cut(d.autoCut(), ReasonCost)
 	}
 	if d.Settings.Mode == ModeAuto {
-		d.startCaching()
+		d.placeMarkers()
 	}
 }
 

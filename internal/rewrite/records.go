@@ -85,7 +85,7 @@ const (
 	ReasonHost    Reason = "host"    // an intent
 	ReasonCost    Reason = "cost"    // the cut paid for itself
 	ReasonCold    Reason = "cold"    // the cache had expired, so the cut was free
-	ReasonMarkers Reason = "markers" // the client set no cache markers
+	ReasonMarkers Reason = "markers" // the client's cache markers gave way to cheaper ones
 	ReasonRecall  Reason = "recall"  // excerpts were attached to a prompt
 	ReasonHandoff Reason = "handoff" // a prompt named an earlier thread
 	ReasonRolling Reason = "rolling" // old turns passed the budget, or one passed the cap

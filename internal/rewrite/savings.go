@@ -59,15 +59,14 @@ func (d *decider) observe(direct prices.Tokens) *Observed {
 				extra = a.disturbance(k)
 			}
 			removed += (1 - digestShare) * float64(a.foldable)
-			carried, recalled, plan.TailTTL = a.carried(), 0, messages.FiveMinutes
+			carried, recalled = a.carried(), 0
 			a = d.account(plan, a.to)
 		}
 		if removed > 0 && h.steps[k].typed {
 			recalled += typicalRecall
 		}
 	}
-	cached := h.clientTTL == messages.NoMarker && n >= 2 && d.size() >= minCached
-	if removed == 0 && !cached {
+	if removed == 0 && !d.wantsMarkers() {
 		return &Observed{Estimate: d.scale(h.tokens())}
 	}
 	size := d.scale(h.tokens() + int(carried+recalled-removed))
