@@ -374,6 +374,14 @@ func (c *Call) Model() string { return c.model }
 // Mode returns the mode in force for the thread.
 func (c *Call) Mode() rewrite.Mode { return c.request.Settings.Mode }
 
+// Expected estimates how the prompt will be billed; zero if the body was not read.
+func (c *Call) Expected() prices.Tokens {
+	if c.decision == nil {
+		return prices.Tokens{}
+	}
+	return c.decision.Expected
+}
+
 // Direct estimates how the prompt would have been billed with no gateway; zero if it goes as it came.
 func (c *Call) Direct() prices.Tokens {
 	if !c.Rewrites() {

@@ -117,7 +117,10 @@ func (x *exchange) failOver(status int, h http.Header) bool {
 	switch status {
 	case http.StatusUnauthorized, http.StatusPaymentRequired:
 		x.health.failed(x.key.ID, now)
-	case http.StatusForbidden: // may concern this request alone
+	case http.StatusForbidden: // may concern this request alone, which a second key settles
+		if len(x.tried) > 0 {
+			return false
+		}
 	case http.StatusTooManyRequests:
 		run := x.health.failed(x.key.ID, now)
 		wait, err := strconv.ParseFloat(h.Get("Retry-After"), 64)

@@ -66,7 +66,7 @@ func (x *exchange) describe(reply *http.Response, meter *upstream.Meter) Call {
 	}
 	// The API bills a prompt that it has begun on, even if the client leaves before it says so.
 	if abandoned := meter != nil && !meter.Final || reply == nil && x.r.Context().Err() != nil; abandoned && c.Tokens.Prompt() == 0 {
-		c.Tokens.Input, c.InputEstimated, c.OutputEstimated = x.note.Estimate, true, true
+		c.Tokens, c.InputEstimated, c.OutputEstimated = c.Tokens.Plus(x.call.Expected()), true, true
 	}
 	price := x.charge(&c)
 	if direct := x.call.Direct(); direct.Prompt() > 0 && c.Tokens.Prompt() > 0 && !c.InputEstimated {

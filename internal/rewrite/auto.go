@@ -23,6 +23,8 @@ const (
 	minGain = 4000
 	// minCached is the prompt size from which markers are placed for a client that sets none.
 	minCached = 4096
+	// minHourly is the tool work from which the tail is taken off the one-hour cache.
+	minHourly = 8000
 	// typicalCarry is what a cut usually carries over, in tokens.
 	typicalCarry = 8000
 )
@@ -161,7 +163,7 @@ func (d *decider) wantsMarkers() bool {
 	for k := 0; k < h.last() && h.clientTTL == messages.OneHour; k++ {
 		foldable += h.steps[k].foldable
 	}
-	return d.scale(foldable) >= minGain
+	return d.scale(foldable) >= minHourly
 }
 
 // placeMarkers makes the edit that changes markers alone.

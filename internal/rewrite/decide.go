@@ -55,8 +55,8 @@ type Decision struct {
 	Report Report
 	// Raw is the estimate before calibration, to compare with what the API reports.
 	Raw int
-	// Direct estimates how the prompt would have been billed with no gateway.
-	Direct prices.Tokens
+	// Direct estimates how the prompt would have been billed with no gateway, and Expected how it will be.
+	Direct, Expected prices.Tokens
 
 	layout *layout
 	ratio  float64
@@ -127,6 +127,7 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	result.layout.mark()
 	result.Raw = result.layout.sizes().Total()
 	result.Report, result.Direct = d.report(), d.direct()
+	result.Expected = d.billed(result.Report.Estimate, d.tailTTL())
 	if s.Settings.Mode == ModeObserve && !s.Side {
 		result.Report.Observed = d.observe(result.Direct)
 	}

@@ -23,17 +23,22 @@ func (h *History) fresh() int {
 }
 
 // direct estimates how the prompt would have been billed with no gateway.
-func (d *decider) direct() (t prices.Tokens) {
+func (d *decider) direct() prices.Tokens {
 	h := d.h
 	size, base := d.scale(h.tokens()), d.scale(h.fixed())
 	if limit, _ := d.limits(); limit > base && size > limit { // the client would have compacted, perhaps often
 		size = base + (size-base)%(limit-base)
 	}
-	written := min(size, d.scale(h.fresh()))
-	if d.Idle == 0 || d.Idle > lifetime(h.clientTTL) {
+	return d.billed(size, h.clientTTL)
+}
+
+// billed estimates how a prompt that extends the last one is billed under markers of this lifetime.
+func (d *decider) billed(size int, ttl messages.TTL) (t prices.Tokens) {
+	written := min(size, d.scale(d.h.fresh()))
+	if d.Idle == 0 || d.Idle > lifetime(ttl) {
 		written = size
 	}
-	switch t.CacheRead = size - written; h.clientTTL {
+	switch t.CacheRead = size - written; ttl {
 	case messages.NoMarker:
 		t = prices.Tokens{Input: size}
 	case messages.FiveMinutes:
