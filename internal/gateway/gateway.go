@@ -22,6 +22,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/store/embedded"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
+	"github.com/pleat-gateway/pleat/internal/upstream"
 	"github.com/pleat-gateway/pleat/internal/usage"
 )
 
@@ -106,6 +107,11 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	threadStore := threads.New(pool, keyring, g.logger)
 	g.closers = append(g.closers, threadStore.Close)
 	config.Engine.Store, config.Engine.Logger = threadStore, g.logger
+	if config.Engine.Transport == nil {
+		transport := upstream.NewTransport()
+		transport.Proxy = http.ProxyFromEnvironment
+		config.Engine.Transport = transport
+	}
 	measured := measure(&config.Engine, pool)
 	limiter := g.account(&config.Engine, pool, measured.Registry())
 	engine, err := pleat.New(config.Engine)
