@@ -636,11 +636,14 @@ type RerankerTest struct {
 // Role defines model for Role.
 type Role string
 
-// SettingOrigin Each wins over those before it. Only `mode` can be `paused`.
+// SettingOrigin Each wins over those before it, but none turns `archive` back on. Only `mode` can be `paused`.
 type SettingOrigin string
 
 // Settings defines model for Settings.
 type Settings struct {
+	// Archive Keep the messages of threads. Once a tenant or a user has turned it off, no layer below turns it on.
+	Archive bool `json:"archive"`
+
 	// Budget Tokens of older turns that `rolling` lets gather before it folds them.
 	Budget int `json:"budget"`
 
@@ -655,6 +658,10 @@ type Settings struct {
 
 	// KeepTurns Cap on folded turns; 0 means none.
 	KeepTurns int `json:"keep_turns"`
+
+	// Librarian Have a small model score the folds at each cut, under the user's key.
+	Librarian      bool   `json:"librarian"`
+	LibrarianModel string `json:"librarian_model"`
 
 	// MidTurn Allow cuts inside a running turn before the limit forces one.
 	MidTurn bool `json:"mid_turn"`
@@ -671,15 +678,30 @@ type Settings struct {
 
 	// TurnCap Tokens above which `rolling` folds a finished turn despite `keep`.
 	TurnCap int `json:"turn_cap"`
+
+	// UnfoldMax Most folds that the librarian unfolds.
+	UnfoldMax int `json:"unfold_max"`
+
+	// UnfoldScore Score from which the librarian unfolds a fold.
+	UnfoldScore float64 `json:"unfold_score"`
+
+	// UnfoldShare Share of the context window that they may fill.
+	UnfoldShare float64 `json:"unfold_share"`
+
+	// UnfoldTokens Tokens that they may hold.
+	UnfoldTokens int `json:"unfold_tokens"`
 }
 
 // SettingsChange defines model for SettingsChange.
 type SettingsChange struct {
+	Archive         nullable.Nullable[bool]    `json:"archive,omitempty"`
 	Budget          nullable.Nullable[int]     `json:"budget,omitempty"`
 	ClientCompactAt nullable.Nullable[int]     `json:"client_compact_at,omitempty"`
 	CompactAt       nullable.Nullable[float64] `json:"compact_at,omitempty"`
 	Keep            nullable.Nullable[int]     `json:"keep,omitempty"`
 	KeepTurns       nullable.Nullable[int]     `json:"keep_turns,omitempty"`
+	Librarian       nullable.Nullable[bool]    `json:"librarian,omitempty"`
+	LibrarianModel  nullable.Nullable[string]  `json:"librarian_model,omitempty"`
 	MidTurn         nullable.Nullable[bool]    `json:"mid_turn,omitempty"`
 	Mode            nullable.Nullable[string]  `json:"mode,omitempty"`
 
@@ -690,8 +712,12 @@ type SettingsChange struct {
 	Overridden *[]string `json:"overridden,omitempty"`
 
 	// Paused Only for the tenant. Stops all new automatic edits, whatever users and threads have chosen.
-	Paused  nullable.Nullable[bool] `json:"paused,omitempty"`
-	TurnCap nullable.Nullable[int]  `json:"turn_cap,omitempty"`
+	Paused       nullable.Nullable[bool]    `json:"paused,omitempty"`
+	TurnCap      nullable.Nullable[int]     `json:"turn_cap,omitempty"`
+	UnfoldMax    nullable.Nullable[int]     `json:"unfold_max,omitempty"`
+	UnfoldScore  nullable.Nullable[float64] `json:"unfold_score,omitempty"`
+	UnfoldShare  nullable.Nullable[float64] `json:"unfold_share,omitempty"`
+	UnfoldTokens nullable.Nullable[int]     `json:"unfold_tokens,omitempty"`
 }
 
 // SignIn defines model for SignIn.

@@ -82,7 +82,8 @@ components:
       enum: [auto, observe, rolling, compact, "off"]
     Settings:
       type: object
-      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, paused, origins, overridden]
+      required: [mode, keep, budget, turn_cap, compact_at, client_compact_at, keep_turns, mid_turn, archive, librarian, librarian_model,
+        unfold_score, unfold_max, unfold_share, unfold_tokens, paused, origins, overridden]
       properties:
         mode: { $ref: "#/components/schemas/Mode" }
         keep: { type: integer, description: Turns that `rolling` keeps whole; the running one counts. }
@@ -92,6 +93,13 @@ components:
         client_compact_at: { type: integer, description: Prompt size at which Claude Code compacts by itself. }
         keep_turns: { type: integer, description: Cap on folded turns; 0 means none. }
         mid_turn: { type: boolean, description: Allow cuts inside a running turn before the limit forces one. }
+        archive: { type: boolean, description: "Keep the messages of threads. Once a tenant or a user has turned it off, no layer below turns it on." }
+        librarian: { type: boolean, description: "Have a small model score the folds at each cut, under the user's key." }
+        librarian_model: { type: string }
+        unfold_score: { type: number, format: double, description: Score from which the librarian unfolds a fold. }
+        unfold_max: { type: integer, description: Most folds that the librarian unfolds. }
+        unfold_share: { type: number, format: double, description: Share of the context window that they may fill. }
+        unfold_tokens: { type: integer, description: Tokens that they may hold. }
         paused: { type: boolean, description: "The tenant has stopped all new automatic edits, so `mode` is `off` at every layer." }
         origins:
           type: object
@@ -103,7 +111,7 @@ components:
           description: The settings chosen at this layer. The others follow the layer above, or the gateway's defaults.
     SettingOrigin:
       type: string
-      description: Each wins over those before it. Only `mode` can be `paused`.
+      description: Each wins over those before it, but none turns `archive` back on. Only `mode` can be `paused`.
       enum: [default, tenant, user, thread, paused]
     SettingsChange:
       type: object
@@ -117,6 +125,13 @@ components:
         client_compact_at: { type: integer, nullable: true, minimum: 1 }
         keep_turns: { type: integer, nullable: true, minimum: 0 }
         mid_turn: { type: boolean, nullable: true }
+        archive: { type: boolean, nullable: true }
+        librarian: { type: boolean, nullable: true }
+        librarian_model: { type: string, nullable: true, minLength: 1, maxLength: 200 }
+        unfold_score: { type: number, format: double, nullable: true, minimum: 0, maximum: 1 }
+        unfold_max: { type: integer, nullable: true, minimum: 0 }
+        unfold_share: { type: number, format: double, nullable: true, minimum: 0, maximum: 1 }
+        unfold_tokens: { type: integer, nullable: true, minimum: 0 }
         paused:
           type: boolean
           nullable: true

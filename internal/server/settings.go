@@ -86,6 +86,10 @@ func settingsChange(body api.SettingsChange, at tenants.Layer) (change tenants.S
 			body.Mode.Set(mode)
 		}
 	}
+	if model, err := body.LibrarianModel.Get(); err == nil {
+		body.LibrarianModel = nil
+		body.LibrarianModel.Set(tenants.Canonical(model))
+	}
 	if body.Paused.IsSpecified() && (at.User == uuid.Nil || origins == nil) {
 		paused, _ := body.Paused.Get() // null is false
 		change.Paused = &paused
@@ -105,6 +109,8 @@ func settingsJSON(s tenants.Settings) api.Settings {
 	return api.Settings{
 		Mode: api.Mode(s.Mode), Keep: s.Keep, Budget: s.Budget, TurnCap: s.TurnCap, CompactAt: s.CompactAt,
 		ClientCompactAt: s.ClientCompactAt, KeepTurns: s.KeepTurns, MidTurn: s.MidTurn,
+		Archive: s.Archive, Librarian: s.Librarian, LibrarianModel: s.LibrarianModel,
+		UnfoldScore: s.UnfoldScore, UnfoldMax: s.UnfoldMax, UnfoldShare: s.UnfoldShare, UnfoldTokens: s.UnfoldTokens,
 		Paused: s.Paused, Origins: origins, Overridden: listOf(s.Overridden),
 	}
 }

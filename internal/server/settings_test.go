@@ -31,6 +31,8 @@ func TestSettingsShowTheirOrigin(t *testing.T) {
 	assert.Equal(t, map[string]api.SettingOrigin{
 		"keep": "tenant", "budget": "user", "turn_cap": "thread",
 		"mode": "default", "compact_at": "default", "client_compact_at": "default", "keep_turns": "default", "mid_turn": "default",
+		"archive": "default", "librarian": "default", "librarian_model": "default",
+		"unfold_score": "default", "unfold_max": "default", "unfold_share": "default", "unfold_tokens": "default",
 	}, got.Origins)
 	assert.Equal(t, []string{"turn_cap"}, got.Overridden)
 

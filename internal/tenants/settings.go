@@ -66,16 +66,18 @@ func (s *Service) Settings(ctx context.Context, at Layer) (Settings, error) {
 	if err != nil {
 		return Settings{}, fmt.Errorf("encode the default settings: %w", err)
 	}
-	settings := Settings{Paused: row.Paused, Origins: map[string]Origin{}}
+	settings := Settings{Settings: pleat.DefaultSettings(), Paused: row.Paused, Origins: map[string]Origin{}}
 	add := func(origin Origin, layer []byte) {
 		var fields map[string]json.RawMessage
 		next, err := overlay(settings.Settings, layer)
 		// A damaged layer is passed over, as it is for requests, so that it can be seen and repaired.
 		if json.Unmarshal(layer, &fields) == nil && err == nil {
-			settings.Settings = next
 			for name := range fields {
-				settings.Origins[name] = origin
+				if name != "archive" || settings.Archive {
+					settings.Origins[name] = origin
+				}
 			}
+			settings.Settings = next
 		}
 		settings.Overridden = slices.Sorted(maps.Keys(fields))
 	}
@@ -135,6 +137,7 @@ func (s *Service) changeThreadSettings(ctx context.Context, at Layer, fields jso
 }
 
 // overlay returns base with the fields of a layer, or base and why the layer is not valid.
+// A layer cannot turn on an archive that base has off.
 func overlay(base pleat.Settings, layer []byte) (pleat.Settings, error) {
 	if len(layer) == 0 {
 		return base, nil
@@ -146,6 +149,7 @@ func overlay(base pleat.Settings, layer []byte) (pleat.Settings, error) {
 	if err := next.Validate(); err != nil {
 		return base, err
 	}
+	next.Archive = next.Archive && base.Archive
 	return next, nil
 }
 
