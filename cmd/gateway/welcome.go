@@ -3,8 +3,8 @@ package main
 import (
 	"fmt"
 	"net/netip"
-	"strings"
 
+	"github.com/pleat-gateway/pleat/internal/connect"
 	"github.com/pleat-gateway/pleat/internal/gateway"
 )
 
@@ -20,7 +20,7 @@ func welcome(g *gateway.Gateway, address string) string {
 	}
 	token := "YOUR_PLEAT_TOKEN"
 	if g.AdminTokenFile != "" {
-		token = `"$(cat ` + shellQuote(g.AdminTokenFile) + `)"`
+		token = `"$(cat ` + connect.ShellQuote(g.AdminTokenFile) + `)"`
 	}
 	text := fmt.Sprintf(`Pleat is listening on http://%s
 %s
@@ -30,22 +30,20 @@ To use it from Claude Code:
   export ANTHROPIC_AUTH_TOKEN=%s
   export CLAUDE_CODE_GATEWAY_HINT_HEADERS=1
   claude
-`, address, notice, shellQuote("http://"+address), token)
+`, address, notice, connect.ShellQuote("http://"+address), token)
+	if g.AdminTokenFile != "" {
+		text += fmt.Sprintf(`
+Or set Claude Code up for good, with the plugin that unfolds detail:
+
+  gateway connect %s --token-file %s
+`, connect.ShellQuote("http://"+address), connect.ShellQuote(g.AdminTokenFile))
+	}
 	if g.AdminTokenFile != "" && !g.AdminHasKey {
 		text += fmt.Sprintf(`
 It has no Anthropic API key yet. Restart it with GATEWAY_UPSTREAM_KEY set, or run this, which asks for one:
 
   gateway keys set-team --url %s --token-file %s
-`, shellQuote("http://"+address), shellQuote(g.AdminTokenFile))
+`, connect.ShellQuote("http://"+address), connect.ShellQuote(g.AdminTokenFile))
 	}
 	return text
-}
-
-// shellQuote returns s as one word of a POSIX shell.
-func shellQuote(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-:"
-	if strings.Trim(s, plain) == "" {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }

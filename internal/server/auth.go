@@ -67,7 +67,7 @@ func (sent credentials) refuse(w http.ResponseWriter, err error) {
 	case errors.Is(err, tenants.ErrDisabledUser):
 		message += " Ask an admin to enable it."
 	default:
-		message += " Ask an admin for a new one."
+		message += " Sign in again with `gateway login`, or ask an admin for a new token."
 		// Claude Code 2.1.358 puts the value of apiKeyHelper in both headers, and runs the helper
 		// again before it retries a 401. With a static token, the retries would only take minutes.
 		if sent.bearer == sent.apiKey && !errors.Is(err, tenants.ErrForeignToken) {
