@@ -33,9 +33,11 @@ WHERE tenant_id = @tenant_id AND user_id = @user_id AND id = @thread_id
 
 -- name: ResetThread :one
 -- The clock leaps, to pass also the ticks that replicas saw and a crash then lost.
-UPDATE threads
-SET version = 0, calibration = '{}', last_turn = 0, last_anchor = 0, tick = tick + 1000000, outline_tick = tick + 1000000
-WHERE tenant_id = @tenant_id AND user_id = @user_id AND id = @thread_id
+-- FOR UPDATE waits for the archive's writers and keeps new ones out, as the update alone would not.
+UPDATE threads t
+SET version = 0, calibration = '{}', last_turn = 0, last_anchor = 0, tick = tick + 1000000, outline_tick = tick + 1000000,
+    erased_tick = tick + 1000000
+WHERE t.id = (SELECT l.id FROM threads l WHERE l.tenant_id = @tenant_id AND l.user_id = @user_id AND l.id = @thread_id FOR UPDATE)
 RETURNING tick;
 
 -- name: ClearThread :exec
@@ -46,12 +48,15 @@ WITH log AS (
 )
 DELETE FROM turns n WHERE n.tenant_id = @tenant_id AND n.user_id = @user_id AND n.thread_id = @thread_id;
 
--- name: FindThread :one
+-- name: FindThread :many
+-- Ids are hexadecimal, so the range holds those that begin with the prefix. A second row shows that it is ambiguous.
 SELECT sqlc.embed(o), t.created_at, u.name AS user_name
 FROM outlines o
 JOIN threads t ON t.id = o.thread_id
 JOIN users u ON u.id = o.user_id
-WHERE o.tenant_id = @tenant_id AND o.thread_id = @thread_id;
+WHERE o.tenant_id = @tenant_id AND o.thread_id >= @prefix::text AND o.thread_id < @prefix::text || 'g'
+    AND (sqlc.narg(user_id)::uuid IS NULL OR o.user_id = sqlc.narg(user_id)::uuid)
+LIMIT 2;
 
 -- name: ListTenantThreads :many
 SELECT sqlc.embed(o), t.created_at, u.name AS user_name
@@ -59,6 +64,9 @@ FROM outlines o
 JOIN threads t ON t.id = o.thread_id
 JOIN users u ON u.id = o.user_id
 WHERE o.tenant_id = @tenant_id AND (o.updated_at, o.thread_id) < (@before_time::timestamptz, @before_id::text)
+    AND o.updated_at >= @since::timestamptz AND starts_with(lower(o.source), lower(@source::text))
+    AND strpos(lower(coalesce(o.summary->>'model', '')), lower(@model::text)) > 0
+    AND (@hidden_sources::text = '' OR o.source !~ @hidden_sources::text)
 ORDER BY o.updated_at DESC, o.thread_id DESC
 LIMIT @max_rows::bigint;
 
@@ -70,5 +78,8 @@ JOIN threads t ON t.id = o.thread_id
 JOIN users u ON u.id = o.user_id
 WHERE o.tenant_id = @tenant_id AND o.user_id = @user_id
     AND (o.updated_at, o.thread_id) < (@before_time::timestamptz, @before_id::text)
+    AND o.updated_at >= @since::timestamptz AND starts_with(lower(o.source), lower(@source::text))
+    AND strpos(lower(coalesce(o.summary->>'model', '')), lower(@model::text)) > 0
+    AND (@hidden_sources::text = '' OR o.source !~ @hidden_sources::text)
 ORDER BY o.updated_at DESC, o.thread_id DESC
 LIMIT @max_rows::bigint;

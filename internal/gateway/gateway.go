@@ -38,7 +38,7 @@ type Config struct {
 	Secret string
 	// UpstreamKey, unless empty, is the team key of the first tenant; see tenants.Service.Install.
 	UpstreamKey string
-	// Engine configures folding and the upstream. Open sets its Store and Logger.
+	// Engine configures folding and the upstream. Open sets its Store, Archive and Logger.
 	Engine pleat.Config
 	// Egress says where the URLs that tenants supply may lead. Open sets its Providers.
 	Egress egress.Config
@@ -106,7 +106,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 
 	threadStore := threads.New(pool, keyring, g.logger)
 	g.closers = append(g.closers, threadStore.Close)
-	config.Engine.Store, config.Engine.Logger = threadStore, g.logger
+	config.Engine.Store, config.Engine.Archive, config.Engine.Logger = threadStore, threadStore.Archive(), g.logger
 	if config.Engine.Transport == nil {
 		transport := upstream.NewTransport()
 		transport.Proxy = http.ProxyFromEnvironment
@@ -118,6 +118,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
+	g.closers = append(g.closers, func(context.Context) error { engine.Wait(); return nil })
 
 	config.Egress.Providers = rerank.Hosts()
 	guard := egress.New(config.Egress)

@@ -121,8 +121,9 @@ func (w *world) addUser(name string) pleat.Owner {
 func (w *world) replica() (*pleat.Engine, *threads.Store) {
 	store := threads.New(w.pool, w.keyring, slog.New(slog.DiscardHandler))
 	w.t.Cleanup(func() { assert.NoError(w.t, store.Close(context.Background())) })
-	engine, err := pleat.New(pleat.Config{Store: store, Upstream: "http://simulator.invalid", Transport: w.sim, Prices: w.prices, ReplayClock: true})
+	engine, err := pleat.New(pleat.Config{Store: store, Archive: store.Archive(), Upstream: "http://simulator.invalid", Transport: w.sim, Prices: w.prices, ReplayClock: true})
 	require.NoError(w.t, err)
+	w.t.Cleanup(engine.Wait)
 	return engine, store
 }
 
@@ -133,6 +134,7 @@ func (w *world) now() time.Time {
 func (w *world) pause(d time.Duration) { w.elapsed.Add(int64(d)) }
 
 func (w *world) restart() {
+	w.engine.Wait()
 	require.NoError(w.t, w.store.Close(w.t.Context()))
 	w.engine, w.store = w.replica()
 }

@@ -70,6 +70,8 @@ func member(t *testing.T, g *gatewaytest.Gateway, c call, collection string) str
 		}
 		g.Do("", "POST", "/oauth/token", "grant_type=urn:pleat:params:oauth:grant-type:invite&invite="+invite.Invite, "Content-Type", "application/x-www-form-urlencoded")
 		return decode[api.SignInPage](t, g.Do(c.owner.Token, "GET", "/admin/v1/sign-ins", ""), 200).SignIns[0].ID.String()
+	case "folds":
+		return "t0"
 	case "pins":
 		return "0"
 	case "keys":
@@ -177,7 +179,7 @@ func snapshot(t *testing.T, g *gatewaytest.Gateway) func() string {
 	return func() (tables string) {
 		require.NoError(t, conn.QueryRow(t.Context(), `
 			SELECT string_agg(query_to_xml(format('SELECT * FROM %I t ORDER BY t::text', tablename), true, true, '')::text, '' ORDER BY tablename)
-			FROM pg_tables WHERE schemaname = current_schema() AND tablename !~ '^(threads|outlines|turns|usage|spend|rate_leases)'`).Scan(&tables))
+			FROM pg_tables WHERE schemaname = current_schema() AND tablename !~ '^(threads|archive_|outlines|turns|usage|spend|rate_leases)'`).Scan(&tables))
 		return tables
 	}
 }

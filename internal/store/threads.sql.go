@@ -116,17 +116,20 @@ func (q *Queries) CreateThread(ctx context.Context, arg CreateThreadParams) (int
 	return result.RowsAffected(), nil
 }
 
-const findThread = `-- name: FindThread :one
+const findThread = `-- name: FindThread :many
 SELECT o.tenant_id, o.user_id, o.updated_at, o.thread_id, o.source, o.summary, t.created_at, u.name AS user_name
 FROM outlines o
 JOIN threads t ON t.id = o.thread_id
 JOIN users u ON u.id = o.user_id
-WHERE o.tenant_id = $1 AND o.thread_id = $2
+WHERE o.tenant_id = $1 AND o.thread_id >= $2::text AND o.thread_id < $2::text || 'g'
+    AND ($3::uuid IS NULL OR o.user_id = $3::uuid)
+LIMIT 2
 `
 
 type FindThreadParams struct {
 	TenantID uuid.UUID
-	ThreadID string
+	Prefix   string
+	UserID   *uuid.UUID
 }
 
 type FindThreadRow struct {
@@ -135,20 +138,34 @@ type FindThreadRow struct {
 	UserName  string
 }
 
-func (q *Queries) FindThread(ctx context.Context, arg FindThreadParams) (FindThreadRow, error) {
-	row := q.db.QueryRow(ctx, findThread, arg.TenantID, arg.ThreadID)
-	var i FindThreadRow
-	err := row.Scan(
-		&i.Outline.TenantID,
-		&i.Outline.UserID,
-		&i.Outline.UpdatedAt,
-		&i.Outline.ThreadID,
-		&i.Outline.Source,
-		&i.Outline.Summary,
-		&i.CreatedAt,
-		&i.UserName,
-	)
-	return i, err
+// Ids are hexadecimal, so the range holds those that begin with the prefix. A second row shows that it is ambiguous.
+func (q *Queries) FindThread(ctx context.Context, arg FindThreadParams) ([]FindThreadRow, error) {
+	rows, err := q.db.Query(ctx, findThread, arg.TenantID, arg.Prefix, arg.UserID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []FindThreadRow{}
+	for rows.Next() {
+		var i FindThreadRow
+		if err := rows.Scan(
+			&i.Outline.TenantID,
+			&i.Outline.UserID,
+			&i.Outline.UpdatedAt,
+			&i.Outline.ThreadID,
+			&i.Outline.Source,
+			&i.Outline.Summary,
+			&i.CreatedAt,
+			&i.UserName,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const getThreadHead = `-- name: GetThreadHead :one
@@ -175,15 +192,22 @@ FROM outlines o
 JOIN threads t ON t.id = o.thread_id
 JOIN users u ON u.id = o.user_id
 WHERE o.tenant_id = $1 AND (o.updated_at, o.thread_id) < ($2::timestamptz, $3::text)
+    AND o.updated_at >= $4::timestamptz AND starts_with(lower(o.source), lower($5::text))
+    AND strpos(lower(coalesce(o.summary->>'model', '')), lower($6::text)) > 0
+    AND ($7::text = '' OR o.source !~ $7::text)
 ORDER BY o.updated_at DESC, o.thread_id DESC
-LIMIT $4::bigint
+LIMIT $8::bigint
 `
 
 type ListTenantThreadsParams struct {
-	TenantID   uuid.UUID
-	BeforeTime time.Time
-	BeforeID   string
-	MaxRows    int64
+	TenantID      uuid.UUID
+	BeforeTime    time.Time
+	BeforeID      string
+	Since         time.Time
+	Source        string
+	Model         string
+	HiddenSources string
+	MaxRows       int64
 }
 
 type ListTenantThreadsRow struct {
@@ -197,6 +221,10 @@ func (q *Queries) ListTenantThreads(ctx context.Context, arg ListTenantThreadsPa
 		arg.TenantID,
 		arg.BeforeTime,
 		arg.BeforeID,
+		arg.Since,
+		arg.Source,
+		arg.Model,
+		arg.HiddenSources,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -233,16 +261,23 @@ JOIN threads t ON t.id = o.thread_id
 JOIN users u ON u.id = o.user_id
 WHERE o.tenant_id = $1 AND o.user_id = $2
     AND (o.updated_at, o.thread_id) < ($3::timestamptz, $4::text)
+    AND o.updated_at >= $5::timestamptz AND starts_with(lower(o.source), lower($6::text))
+    AND strpos(lower(coalesce(o.summary->>'model', '')), lower($7::text)) > 0
+    AND ($8::text = '' OR o.source !~ $8::text)
 ORDER BY o.updated_at DESC, o.thread_id DESC
-LIMIT $5::bigint
+LIMIT $9::bigint
 `
 
 type ListUserThreadsParams struct {
-	TenantID   uuid.UUID
-	UserID     uuid.UUID
-	BeforeTime time.Time
-	BeforeID   string
-	MaxRows    int64
+	TenantID      uuid.UUID
+	UserID        uuid.UUID
+	BeforeTime    time.Time
+	BeforeID      string
+	Since         time.Time
+	Source        string
+	Model         string
+	HiddenSources string
+	MaxRows       int64
 }
 
 type ListUserThreadsRow struct {
@@ -258,6 +293,10 @@ func (q *Queries) ListUserThreads(ctx context.Context, arg ListUserThreadsParams
 		arg.UserID,
 		arg.BeforeTime,
 		arg.BeforeID,
+		arg.Since,
+		arg.Source,
+		arg.Model,
+		arg.HiddenSources,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -288,9 +327,10 @@ func (q *Queries) ListUserThreads(ctx context.Context, arg ListUserThreadsParams
 }
 
 const resetThread = `-- name: ResetThread :one
-UPDATE threads
-SET version = 0, calibration = '{}', last_turn = 0, last_anchor = 0, tick = tick + 1000000, outline_tick = tick + 1000000
-WHERE tenant_id = $1 AND user_id = $2 AND id = $3
+UPDATE threads t
+SET version = 0, calibration = '{}', last_turn = 0, last_anchor = 0, tick = tick + 1000000, outline_tick = tick + 1000000,
+    erased_tick = tick + 1000000
+WHERE t.id = (SELECT l.id FROM threads l WHERE l.tenant_id = $1 AND l.user_id = $2 AND l.id = $3 FOR UPDATE)
 RETURNING tick
 `
 
@@ -301,6 +341,7 @@ type ResetThreadParams struct {
 }
 
 // The clock leaps, to pass also the ticks that replicas saw and a crash then lost.
+// FOR UPDATE waits for the archive's writers and keeps new ones out, as the update alone would not.
 func (q *Queries) ResetThread(ctx context.Context, arg ResetThreadParams) (int64, error) {
 	row := q.db.QueryRow(ctx, resetThread, arg.TenantID, arg.UserID, arg.ThreadID)
 	var tick int64

@@ -114,6 +114,14 @@ func (b *backlog) known(k key) (stored storedTail, pending pendingTurn, isPendin
 	return seen.stored, pendingTurn{}, false
 }
 
+// tick returns k's clock as last observed.
+func (b *backlog) tick(k key) int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	seen, _ := b.sightings.Peek(k)
+	return seen.tick
+}
+
 // pending lists the threads that have a draft and satisfy match.
 func (b *backlog) pending(match func(key) bool) []key {
 	b.mu.Lock()

@@ -3,6 +3,7 @@ package threads
 import (
 	"context"
 	"encoding/json"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,12 +21,21 @@ const (
 	MaxLimit     = 1000
 )
 
+var (
+	idPrefix = regexp.MustCompile(`^[0-9a-f]{4,20}$`)
+	// subagentSource matches Claude Code's session id and then an agent's, in Go and in Postgres.
+	// A slash alone would not do: a client's own thread ids may have one.
+	subagentSource = regexp.MustCompile(`^([0-9a-f]{8}-[0-9a-f-]{27})/[^/]+$`)
+)
+
 // Info describes a thread without its content.
 type Info struct {
 	Ref      engine.Ref
 	UserName string
 	// Source is the id under which the client knows the conversation; it may be empty.
 	Source string
+	// Parent is, for a subagent of a Claude Code session, the thread of that session.
+	Parent string
 	// Created and Updated are real times, whatever clock the requests were folded by.
 	// Updated is when the outline was last saved.
 	Created, Updated time.Time
@@ -38,6 +48,12 @@ type ListQuery struct {
 	Tenant uuid.UUID
 	// User narrows the list to one user's threads; nil means everybody's.
 	User *uuid.UUID
+	// Model is part of the model's name, and Source the start of the source, in either letter case.
+	Model, Source string
+	// Since leaves out threads that were last active before it.
+	Since time.Time
+	// NoSubagents leaves out threads that have a Parent.
+	NoSubagents bool
 	// Cursor is the Next of the page before, or empty for the first page.
 	Cursor string
 	// Limit is the size of the page: DefaultLimit if it is not positive, and at most MaxLimit.
@@ -88,9 +104,14 @@ func (s *Store) List(ctx context.Context, q ListQuery) (Page, error) {
 }
 
 func (s *Store) listRows(ctx context.Context, q ListQuery, before cursor, maxRows int64) (rows []store.FindThreadRow, err error) {
+	hidden := ""
+	if q.NoSubagents {
+		hidden = subagentSource.String()
+	}
 	if q.User == nil {
 		found, err := s.queries.ListTenantThreads(ctx, store.ListTenantThreadsParams{
 			TenantID: q.Tenant, BeforeTime: before.updated, BeforeID: before.thread, MaxRows: maxRows,
+			Since: q.Since, Model: q.Model, Source: q.Source, HiddenSources: hidden,
 		})
 		for _, row := range found {
 			rows = append(rows, store.FindThreadRow(row))
@@ -99,6 +120,7 @@ func (s *Store) listRows(ctx context.Context, q ListQuery, before cursor, maxRow
 	}
 	found, err := s.queries.ListUserThreads(ctx, store.ListUserThreadsParams{
 		TenantID: q.Tenant, UserID: *q.User, BeforeTime: before.updated, BeforeID: before.thread, MaxRows: maxRows,
+		Since: q.Since, Model: q.Model, Source: q.Source, HiddenSources: hidden,
 	})
 	for _, row := range found {
 		rows = append(rows, store.FindThreadRow(row))
@@ -106,32 +128,40 @@ func (s *Store) listRows(ctx context.Context, q ListQuery, before cursor, maxRow
 	return rows, err
 }
 
-// Find returns the tenant's thread with this id, in either letter case, whoever owns it.
-// For any other id, and for an erased thread, it returns engine.ErrNotFound.
-func (s *Store) Find(ctx context.Context, tenant uuid.UUID, id string) (Info, error) {
+// Find returns the one thread of the tenant whose id begins with prefix, of four characters or more
+// in either letter case. Unless user is nil, only that user's threads count; erased ones never do.
+// The error is engine.ErrNotFound or engine.ErrAmbiguous if there is not exactly one.
+func (s *Store) Find(ctx context.Context, tenant uuid.UUID, user *uuid.UUID, prefix string) (Info, error) {
 	const what = "find the thread"
-	id = strings.ToLower(strings.TrimSpace(id))
-	if !isThreadID(id) {
+	if prefix = rewrite.CleanID(prefix); !idPrefix.MatchString(prefix) {
 		return Info{}, engine.ErrNotFound
 	}
 	ctx, cancel := context.WithTimeout(ctx, s.callTimeout)
 	defer cancel()
-	if err := s.flush(ctx, func(k key) bool { return k.tenant == tenant && k.thread == id }); err != nil {
+	if err := s.flush(ctx, func(k key) bool { return k.tenant == tenant && strings.HasPrefix(k.thread, prefix) }); err != nil {
 		return Info{}, err
 	}
-	row, err := s.queries.FindThread(ctx, store.FindThreadParams{TenantID: tenant, ThreadID: id})
-	if err != nil {
+	rows, err := s.queries.FindThread(ctx, store.FindThreadParams{TenantID: tenant, UserID: user, Prefix: prefix})
+	switch {
+	case err != nil:
 		return Info{}, describe(what, err)
+	case len(rows) == 0:
+		return Info{}, engine.ErrNotFound
+	case len(rows) > 1:
+		return Info{}, engine.ErrAmbiguous
 	}
-	info, err := newInfo(row)
+	info, err := newInfo(rows[0])
 	return info, describe(what, err)
 }
 
 func newInfo(row store.FindThreadRow) (Info, error) {
 	o := row.Outline
 	info := Info{
-		Ref:      engine.Ref{Owner: engine.Owner{Tenant: o.TenantID.String(), User: o.UserID.String()}, Thread: o.ThreadID},
+		Ref:      key{o.TenantID, o.UserID, o.ThreadID}.ref(),
 		UserName: row.UserName, Source: o.Source, Created: row.CreatedAt.UTC(), Updated: o.UpdatedAt.UTC(),
+	}
+	if match := subagentSource.FindStringSubmatch(o.Source); match != nil {
+		info.Parent = engine.RefOf(info.Ref.Owner, match[1]).Thread
 	}
 	err := json.Unmarshal(o.Summary, &info.Summary)
 	return info, err

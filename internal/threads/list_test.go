@@ -70,18 +70,18 @@ func TestFind(t *testing.T) {
 	ref := db.create(s)
 	request(t, s, ref, turns(0, 1, 2))
 
-	info, err := s.Find(t.Context(), db.tenant, " "+strings.ToUpper(ref.Thread)+"\r\n")
+	info, err := s.Find(t.Context(), db.tenant, nil, " "+strings.ToUpper(ref.Thread)+"\r\n")
 	require.NoError(t, err)
 	assert.WithinRange(t, info.Created, start, info.Updated)
 	assert.WithinRange(t, info.Updated, start, time.Now())
 	info.Created, info.Updated = time.Time{}, time.Time{}
 	assert.Equal(t, Info{Ref: ref, UserName: "member-a", Source: "session", Summary: turns(0, 1, 2).Summary}, info)
 
-	_, err = s.Find(t.Context(), db.addTenant(), ref.Thread)
+	_, err = s.Find(t.Context(), db.addTenant(), nil, ref.Thread)
 	require.ErrorIs(t, err, engine.ErrNotFound)
 	require.NoError(t, s.Erase(t.Context(), ref, engine.Entry{Version: 1}))
 	for _, id := range []string{ref.Thread, "", "\x00"} {
-		_, err = s.Find(t.Context(), db.tenant, id)
+		_, err = s.Find(t.Context(), db.tenant, nil, id)
 		require.ErrorIs(t, err, engine.ErrNotFound)
 	}
 }

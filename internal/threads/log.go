@@ -109,7 +109,8 @@ func (s *Store) Relatives(ctx context.Context, ref engine.Ref, root uint64) ([]e
 	return relatives, nil
 }
 
-// Erase implements [engine.Store]. Outlines that are pending on any replica are void afterwards.
+// Erase implements [engine.Store]. It deletes the thread's archive and shares too. Outlines and
+// puts that are pending on any replica are void afterwards.
 func (s *Store) Erase(ctx context.Context, ref engine.Ref, tombstone engine.Entry) error {
 	return s.withThread(ctx, ref, "erase the thread", func(ctx context.Context, k key) error {
 		var tick int64
@@ -123,11 +124,17 @@ func (s *Store) Erase(ctx context.Context, ref engine.Ref, tombstone engine.Entr
 			if err := q.ClearThread(ctx, store.ClearThreadParams(thread)); err != nil {
 				return err
 			}
+			if err := q.ClearArchive(ctx, k.thread); err != nil {
+				return err
+			}
 			_, err = q.AppendEntries(ctx, s.appendParams(k, 0, []engine.Entry{tombstone}))
 			return err
 		})
 		if err == nil {
-			store.AfterCommit(ctx, func() { s.backlog.observe(k, tick, tick, 0, storedTail{}) })
+			store.AfterCommit(ctx, func() {
+				s.backlog.observe(k, tick, tick, 0, storedTail{})
+				s.archive.queue.drop(k)
+			})
 		}
 		return err
 	})

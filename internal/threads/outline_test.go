@@ -89,7 +89,7 @@ func TestPendingOutlineDoesNotUndoErase(t *testing.T) {
 	ref = pendingThenErased()
 	assert.Zero(t, request(t, a, ref, turns(2, 3)).LastAnchor)
 	assert.Equal(t, turns(2, 3), outlineIn(t, a, ref))
-	info, err := b.Find(t.Context(), db.tenant, ref.Thread)
+	info, err := b.Find(t.Context(), db.tenant, nil, ref.Thread)
 	require.NoError(t, err)
 	assert.Empty(t, info.Source)
 }
@@ -222,7 +222,7 @@ func TestClientTextCannotPoisonAWrite(t *testing.T) {
 		outline.Turns[0].Tools = []engine.ToolCount{{Name: given, Calls: 1}}
 		request(t, s, ref, outline)
 
-		info, err := s.Find(t.Context(), db.tenant, ref.Thread)
+		info, err := s.Find(t.Context(), db.tenant, nil, ref.Thread)
 		require.NoError(t, err)
 		assert.Equal(t, want, info.Source)
 		assert.Equal(t, want, info.Summary.Model)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -41,39 +42,66 @@ func (s *Store) entryMask(k key, version engine.Version) mask {
 	return mask(s.keyring.Blind(k.scope("entry anchor"), uint64(version)))
 }
 
-// A sealed entry holds a format byte, the root, the anchor, and the data as an S2 block.
+func (s *Store) unitMask(k key, position int) mask {
+	return mask(s.keyring.Blind(k.scope("unit key"), uint64(position)))
+}
+
+// A sealed entry or unit holds a format byte, two words, and its data as an S2 block.
 const (
-	entryFormat = 1
-	entryHeader = 1 + 8 + 8
+	recordFormat = 1
+	recordHeader = 1 + 8 + 8
 )
+
+// seal binds a record to its place. scratch is space that one call leaves to the next.
+func (s *Store) seal(place []byte, words [2]uint64, data []byte, scratch *[]byte) []byte {
+	size := recordHeader + s2.MaxEncodedLen(len(data))
+	*scratch = slices.Grow((*scratch)[:0], size)
+	plain := (*scratch)[:size]
+	plain[0] = recordFormat
+	binary.BigEndian.PutUint64(plain[1:], words[0])
+	binary.BigEndian.PutUint64(plain[9:], words[1])
+	block := s2.Encode(plain[recordHeader:], data)
+	return s.keyring.Seal(nil, append(plain[:recordHeader], block...), place)
+}
+
+func (s *Store) open(place, sealed []byte) (words [2]uint64, data []byte, err error) {
+	plain, err := s.keyring.Open(sealed, place)
+	if err != nil {
+		return words, nil, err
+	}
+	if len(plain) < recordHeader || plain[0] != recordFormat {
+		return words, nil, errors.New("a record has a format that this release does not know")
+	}
+	if data, err = s2.Decode(nil, plain[recordHeader:]); err != nil {
+		return words, nil, fmt.Errorf("decompress a record: %w", err)
+	}
+	return [2]uint64{binary.BigEndian.Uint64(plain[1:]), binary.BigEndian.Uint64(plain[9:])}, data, nil
+}
 
 func entryPlace(k key, version engine.Version) []byte {
 	return binary.BigEndian.AppendUint64([]byte(k.scope("entry")), uint64(version))
 }
 
 func (s *Store) sealEntry(k key, e engine.Entry) []byte {
-	plain := make([]byte, entryHeader+s2.MaxEncodedLen(len(e.Data)))
-	plain[0] = entryFormat
-	binary.BigEndian.PutUint64(plain[1:], e.Root)
-	binary.BigEndian.PutUint64(plain[9:], e.Anchor)
-	block := s2.Encode(plain[entryHeader:], e.Data)
-	return s.keyring.Seal(nil, append(plain[:entryHeader], block...), entryPlace(k, e.Version))
+	return s.seal(entryPlace(k, e.Version), [2]uint64{e.Root, e.Anchor}, e.Data, new([]byte))
 }
 
 func (s *Store) openEntry(k key, version engine.Version, sealed []byte) (engine.Entry, error) {
-	plain, err := s.keyring.Open(sealed, entryPlace(k, version))
-	if err != nil {
-		return engine.Entry{}, err
-	}
-	if len(plain) < entryHeader || plain[0] != entryFormat {
-		return engine.Entry{}, errors.New("an entry has a format that this release does not know")
-	}
-	data, err := s2.Decode(nil, plain[entryHeader:])
-	if err != nil {
-		return engine.Entry{}, fmt.Errorf("decompress an entry: %w", err)
-	}
-	return engine.Entry{
-		Version: version, Data: data,
-		Root: binary.BigEndian.Uint64(plain[1:]), Anchor: binary.BigEndian.Uint64(plain[9:]),
-	}, nil
+	words, data, err := s.open(entryPlace(k, version), sealed)
+	return engine.Entry{Version: version, Root: words[0], Anchor: words[1], Data: data}, err
+}
+
+func unitPlace(k key, u engine.Unit) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte(k.scope("unit")), u.Key), uint64(u.Position))
+}
+
+func (s *Store) sealUnit(k key, u engine.Unit, scratch *[]byte) []byte {
+	return s.seal(unitPlace(k, u), [2]uint64{u.Parent, uint64(u.Turn)}, u.Data, scratch)
+}
+
+func (s *Store) openUnit(k key, position int, maskedKey int64, sealed []byte) (engine.Unit, error) {
+	u := engine.Unit{Key: s.unitMask(k, position).reveal(maskedKey), Position: position}
+	words, data, err := s.open(unitPlace(k, u), sealed)
+	u.Parent, u.Turn, u.Data = words[0], int(words[1]), data
+	return u, err
 }

@@ -1,6 +1,6 @@
 // Package threads keeps the state of conversations in Postgres: each thread's head, its
-// encrypted edit log and its content-free outline. Any number of replicas can share one
-// database, through a pooler in transaction mode too.
+// encrypted edit log and archive, its content-free outline and its shares. Any number of replicas
+// can share one database, through a pooler in transaction mode too.
 package threads
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -39,6 +40,7 @@ type Store struct {
 	touchDeadline sharedDeadline
 	callTimeout   time.Duration
 
+	archive *Archive
 	backlog *backlog
 	// flushing is held while drafts are written. It is a channel so that waiting can be given up.
 	flushing   chan struct{}
@@ -48,7 +50,7 @@ type Store struct {
 
 var _ engine.Store = (*Store)(nil)
 
-// New returns a store and starts its background writer, which Close stops.
+// New returns a store and starts its background writers, which Close stops.
 // A nil logger means the default one.
 func New(pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger) *Store {
 	s := newStore(pool, keyring, logger)
@@ -56,7 +58,10 @@ func New(pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger) *Sto
 	s.stopWriter, s.writerDone = cancel, make(chan struct{})
 	go func() {
 		defer close(s.writerDone)
+		var archiver sync.WaitGroup
+		archiver.Go(func() { s.archive.writeUntil(ctx.Done()) })
 		s.writeUntil(ctx.Done())
+		archiver.Wait()
 	}()
 	return s
 }
@@ -65,22 +70,24 @@ func newStore(pool *pgxpool.Pool, keyring *secrets.Keyring, logger *slog.Logger)
 	if logger == nil {
 		logger = slog.Default()
 	}
-	return &Store{
+	s := &Store{
 		pool: store.DB{Pool: pool}, queries: store.New(plainUUIDs{store.DB{Pool: pool}}), keyring: keyring, logger: logger,
 		touchDeadline: sharedDeadline{timeout: touchTimeout},
 		callTimeout:   callTimeout,
 		backlog:       newBacklog(maxBacklogBytes),
 		flushing:      make(chan struct{}, 1),
 	}
+	s.archive = &Archive{store: s, queue: newQueue(maxQueueBytes), flushing: make(chan struct{}, 1)}
+	return s
 }
 
-// Close stops the background writer and writes the outlines that are pending. It leaves the
-// pool open, and may be called again.
+// Close stops the background writers and writes the outlines and puts that are pending. It leaves
+// the pool open, and may be called again.
 func (s *Store) Close(ctx context.Context) error {
 	s.stopWriter()
 	select {
 	case <-s.writerDone:
-		return s.flush(ctx, everyThread)
+		return errors.Join(s.flush(ctx, everyThread), s.archive.Flush(ctx))
 	case <-ctx.Done():
 		return fmt.Errorf("write outlines: %w", ctx.Err())
 	}
@@ -106,9 +113,14 @@ func parseRef(ref engine.Ref) (k key, ok bool) {
 	return key{tenant, user, ref.Thread}, tenantErr == nil && userErr == nil && isThreadID(ref.Thread)
 }
 
+func (k key) ref() engine.Ref {
+	return engine.Ref{Owner: engine.Owner{Tenant: k.tenant.String(), User: k.user.String()}, Thread: k.thread}
+}
+
+const threadIDLength = 20
+
 func isThreadID(id string) bool {
-	const length = 20
-	if len(id) != length {
+	if len(id) != threadIDLength {
 		return false
 	}
 	for _, c := range []byte(id) {
