@@ -302,6 +302,29 @@ type ClientInterface interface {
 	// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
 	TestReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// GetRetention Show how long the tenant's threads are kept
+	//
+	// Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
+	GetRetention(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateRetentionWithBody Change how long the tenant's threads are kept
+	//
+	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+	UpdateRetentionWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UpdateRetention Change how long the tenant's threads are kept
+	//
+	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+	UpdateRetention(ctx context.Context, body UpdateRetentionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// GetSettings Show the tenant's settings
 	//
 	// Corresponds with GET /admin/v1/settings (the `GetSettings` operationId).
@@ -324,6 +347,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /admin/v1/settings (the `UpdateSettings` operationId).
 	UpdateSettings(ctx context.Context, body UpdateSettingsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListSharedThreads List the threads that others have shared with the caller
+	//
+	// Corresponds with GET /admin/v1/shared-threads (the `ListSharedThreads` operationId).
+	ListSharedThreads(ctx context.Context, params *ListSharedThreadsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListSignIns List sign-ins, newest first
 	//
@@ -424,6 +452,20 @@ type ClientInterface interface {
 	// Corresponds with POST /admin/v1/threads/{id}/fold (the `FoldThread` operationId).
 	FoldThread(ctx context.Context, id ThreadID, body FoldThreadJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListFolds List a thread's folds, oldest first
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/folds (the `ListFolds` operationId).
+	ListFolds(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetFold Show the exact detail of a fold or a turn
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. The thread does not change.
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/folds/{fold} (the `GetFold` operationId).
+	GetFold(ctx context.Context, id ThreadID, fold string, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ReleaseTurn Release a pinned turn
 	//
 	// Corresponds with DELETE /admin/v1/threads/{id}/pins/{turn} (the `ReleaseTurn` operationId).
@@ -440,6 +482,20 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /admin/v1/threads/{id}/reset (the `ResetThread` operationId).
 	ResetThread(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SearchThread Find the excerpts of a thread that best match some words
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/search (the `SearchThread` operationId).
+	SearchThread(ctx context.Context, id ThreadID, params *SearchThreadParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetLastSent Show the body of the thread's last main request, as it went upstream
+	//
+	// For the owner alone. It is rebuilt from the archive, so cache markers may differ.
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/sent (the `GetLastSent` operationId).
+	GetLastSent(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// GetThreadSettings Show a thread's settings, and where each comes from
 	//
@@ -463,6 +519,44 @@ type ClientInterface interface {
 	//
 	// Corresponds with PUT /admin/v1/threads/{id}/settings (the `UpdateThreadSettings` operationId).
 	UpdateThreadSettings(ctx context.Context, id ThreadID, body UpdateThreadSettingsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListShares Show who may read a thread
+	//
+	// Like the other operations on shares, it is for the thread's owner alone. An admin gets 403.
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/shares (the `ListShares` operationId).
+	ListShares(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UnshareWithTeammate Take back a teammate's share
+	//
+	// A share with the whole tenant still lets them read.
+	//
+	// Corresponds with DELETE /admin/v1/threads/{id}/shares/teammates/{name} (the `UnshareWithTeammate` operationId).
+	UnshareWithTeammate(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ShareWithTeammate Let a teammate read and continue a thread
+	//
+	// Corresponds with PUT /admin/v1/threads/{id}/shares/teammates/{name} (the `ShareWithTeammate` operationId).
+	ShareWithTeammate(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// UnshareWithTenant Take back the tenant's share
+	//
+	// Shares with single teammates stay.
+	//
+	// Corresponds with DELETE /admin/v1/threads/{id}/shares/tenant (the `UnshareWithTenant` operationId).
+	UnshareWithTenant(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ShareWithTenant Let every user of the tenant read and continue a thread
+	//
+	// Corresponds with PUT /admin/v1/threads/{id}/shares/tenant (the `ShareWithTenant` operationId).
+	ShareWithTenant(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetTranscript Render a thread as files
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. Only the owner gets the subagents.
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/transcript (the `GetTranscript` operationId).
+	GetTranscript(ctx context.Context, id ThreadID, params *GetTranscriptParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// RevokeToken Revoke a token
 	//
@@ -1171,6 +1265,59 @@ func (c *Client) TestReranker(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
+// GetRetention Show how long the tenant's threads are kept
+//
+// Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
+func (c *Client) GetRetention(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetRetentionRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateRetentionWithBody Change how long the tenant's threads are kept
+//
+// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+func (c *Client) UpdateRetentionWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateRetentionRequestWithBody(c.Server, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UpdateRetention Change how long the tenant's threads are kept
+//
+// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+func (c *Client) UpdateRetention(ctx context.Context, body UpdateRetentionJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUpdateRetentionRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // GetSettings Show the tenant's settings
 //
 // Corresponds with GET /admin/v1/settings (the `GetSettings` operationId).
@@ -1214,6 +1361,21 @@ func (c *Client) UpdateSettingsWithBody(ctx context.Context, contentType string,
 // Corresponds with PUT /admin/v1/settings (the `UpdateSettings` operationId).
 func (c *Client) UpdateSettings(ctx context.Context, body UpdateSettingsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewUpdateSettingsRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListSharedThreads List the threads that others have shared with the caller
+//
+// Corresponds with GET /admin/v1/shared-threads (the `ListSharedThreads` operationId).
+func (c *Client) ListSharedThreads(ctx context.Context, params *ListSharedThreadsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListSharedThreadsRequest(c.Server, params)
 	if err != nil {
 		return nil, err
 	}
@@ -1473,6 +1635,40 @@ func (c *Client) FoldThread(ctx context.Context, id ThreadID, body FoldThreadJSO
 	return c.Client.Do(req)
 }
 
+// ListFolds List a thread's folds, oldest first
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+//
+// Corresponds with GET /admin/v1/threads/{id}/folds (the `ListFolds` operationId).
+func (c *Client) ListFolds(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListFoldsRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetFold Show the exact detail of a fold or a turn
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. The thread does not change.
+//
+// Corresponds with GET /admin/v1/threads/{id}/folds/{fold} (the `GetFold` operationId).
+func (c *Client) GetFold(ctx context.Context, id ThreadID, fold string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetFoldRequest(c.Server, id, fold)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ReleaseTurn Release a pinned turn
 //
 // Corresponds with DELETE /admin/v1/threads/{id}/pins/{turn} (the `ReleaseTurn` operationId).
@@ -1510,6 +1706,40 @@ func (c *Client) PinTurn(ctx context.Context, id ThreadID, turn int, reqEditors 
 // Corresponds with POST /admin/v1/threads/{id}/reset (the `ResetThread` operationId).
 func (c *Client) ResetThread(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewResetThreadRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SearchThread Find the excerpts of a thread that best match some words
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+//
+// Corresponds with GET /admin/v1/threads/{id}/search (the `SearchThread` operationId).
+func (c *Client) SearchThread(ctx context.Context, id ThreadID, params *SearchThreadParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSearchThreadRequest(c.Server, id, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetLastSent Show the body of the thread's last main request, as it went upstream
+//
+// For the owner alone. It is rebuilt from the archive, so cache markers may differ.
+//
+// Corresponds with GET /admin/v1/threads/{id}/sent (the `GetLastSent` operationId).
+func (c *Client) GetLastSent(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetLastSentRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -1563,6 +1793,104 @@ func (c *Client) UpdateThreadSettingsWithBody(ctx context.Context, id ThreadID, 
 // Corresponds with PUT /admin/v1/threads/{id}/settings (the `UpdateThreadSettings` operationId).
 func (c *Client) UpdateThreadSettings(ctx context.Context, id ThreadID, body UpdateThreadSettingsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewUpdateThreadSettingsRequest(c.Server, id, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListShares Show who may read a thread
+//
+// Like the other operations on shares, it is for the thread's owner alone. An admin gets 403.
+//
+// Corresponds with GET /admin/v1/threads/{id}/shares (the `ListShares` operationId).
+func (c *Client) ListShares(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListSharesRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UnshareWithTeammate Take back a teammate's share
+//
+// A share with the whole tenant still lets them read.
+//
+// Corresponds with DELETE /admin/v1/threads/{id}/shares/teammates/{name} (the `UnshareWithTeammate` operationId).
+func (c *Client) UnshareWithTeammate(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUnshareWithTeammateRequest(c.Server, id, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ShareWithTeammate Let a teammate read and continue a thread
+//
+// Corresponds with PUT /admin/v1/threads/{id}/shares/teammates/{name} (the `ShareWithTeammate` operationId).
+func (c *Client) ShareWithTeammate(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewShareWithTeammateRequest(c.Server, id, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// UnshareWithTenant Take back the tenant's share
+//
+// Shares with single teammates stay.
+//
+// Corresponds with DELETE /admin/v1/threads/{id}/shares/tenant (the `UnshareWithTenant` operationId).
+func (c *Client) UnshareWithTenant(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewUnshareWithTenantRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ShareWithTenant Let every user of the tenant read and continue a thread
+//
+// Corresponds with PUT /admin/v1/threads/{id}/shares/tenant (the `ShareWithTenant` operationId).
+func (c *Client) ShareWithTenant(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewShareWithTenantRequest(c.Server, id)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetTranscript Render a thread as files
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. Only the owner gets the subagents.
+//
+// Corresponds with GET /admin/v1/threads/{id}/transcript (the `GetTranscript` operationId).
+func (c *Client) GetTranscript(ctx context.Context, id ThreadID, params *GetTranscriptParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetTranscriptRequest(c.Server, id, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2942,6 +3270,73 @@ func NewTestRerankerRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewGetRetentionRequest constructs an http.Request for the GetRetention method
+func NewGetRetentionRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/retention"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUpdateRetentionRequest calls the generic UpdateRetention builder with application/json body
+func NewUpdateRetentionRequest(server string, body UpdateRetentionJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewUpdateRetentionRequestWithBody(server, "application/json", bodyReader)
+}
+
+// NewUpdateRetentionRequestWithBody constructs an http.Request for the UpdateRetention method, with any body, and a specified content type
+func NewUpdateRetentionRequestWithBody(server string, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/retention"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
 // NewGetSettingsRequest constructs an http.Request for the GetSettings method
 func NewGetSettingsRequest(server string) (*http.Request, error) {
 	var err error
@@ -3005,6 +3400,72 @@ func NewUpdateSettingsRequestWithBody(server string, contentType string, body io
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListSharedThreadsRequest constructs an http.Request for the ListSharedThreads method
+func NewListSharedThreadsRequest(server string, params *ListSharedThreadsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/shared-threads"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Cursor != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -3388,6 +3849,66 @@ func NewListThreadsRequest(server string, params *ListThreadsParams) (*http.Requ
 
 		}
 
+		if params.Model != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "model", *params.Model, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Since != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "since", *params.Since, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: "date-time"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Source != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "source", *params.Source, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Subagents != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "subagents", *params.Subagents, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Prompts != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "prompts", *params.Prompts, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Cursor != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "cursor", *params.Cursor, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -3541,6 +4062,81 @@ func NewFoldThreadRequestWithBody(server string, id ThreadID, contentType string
 	return req, nil
 }
 
+// NewListFoldsRequest constructs an http.Request for the ListFolds method
+func NewListFoldsRequest(server string, id ThreadID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/folds"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetFoldRequest constructs an http.Request for the GetFold method
+func NewGetFoldRequest(server string, id ThreadID, fold string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "fold", fold, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/folds/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewReleaseTurnRequest constructs an http.Request for the ReleaseTurn method
 func NewReleaseTurnRequest(server string, id ThreadID, turn int) (*http.Request, error) {
 	var err error
@@ -3657,6 +4253,101 @@ func NewResetThreadRequest(server string, id ThreadID) (*http.Request, error) {
 	return req, nil
 }
 
+// NewSearchThreadRequest constructs an http.Request for the SearchThread method
+func NewSearchThreadRequest(server string, id ThreadID, params *SearchThreadParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/search"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Q != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "q", *params.Q, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetLastSentRequest constructs an http.Request for the GetLastSent method
+func NewGetLastSentRequest(server string, id ThreadID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/sent"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewGetThreadSettingsRequest constructs an http.Request for the GetThreadSettings method
 func NewGetThreadSettingsRequest(server string, id ThreadID) (*http.Request, error) {
 	var err error
@@ -3734,6 +4425,251 @@ func NewUpdateThreadSettingsRequestWithBody(server string, id ThreadID, contentT
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListSharesRequest constructs an http.Request for the ListShares method
+func NewListSharesRequest(server string, id ThreadID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/shares"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUnshareWithTeammateRequest constructs an http.Request for the UnshareWithTeammate method
+func NewUnshareWithTeammateRequest(server string, id ThreadID, name UserName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/shares/teammates/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewShareWithTeammateRequest constructs an http.Request for the ShareWithTeammate method
+func NewShareWithTeammateRequest(server string, id ThreadID, name UserName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	var pathParam1 string
+
+	pathParam1, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/shares/teammates/" + pathParam1
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewUnshareWithTenantRequest constructs an http.Request for the UnshareWithTenant method
+func NewUnshareWithTenantRequest(server string, id ThreadID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/shares/tenant"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewShareWithTenantRequest constructs an http.Request for the ShareWithTenant method
+func NewShareWithTenantRequest(server string, id ThreadID) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/shares/tenant"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetTranscriptRequest constructs an http.Request for the GetTranscript method
+func NewGetTranscriptRequest(server string, id ThreadID, params *GetTranscriptParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/threads/" + pathParam0 + "/transcript"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Format != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "format", *params.Format, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -5182,6 +6118,31 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
 	TestRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*TestRerankerResponse, error)
 
+	// GetRetentionWithResponse Show how long the tenant's threads are kept
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
+	GetRetentionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRetentionResponse, error)
+
+	// UpdateRetentionWithBodyWithResponse Change how long the tenant's threads are kept
+	//
+	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+	UpdateRetentionWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateRetentionResponse, error)
+
+	// UpdateRetentionWithResponse Change how long the tenant's threads are kept
+	//
+	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+	UpdateRetentionWithResponse(ctx context.Context, body UpdateRetentionJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateRetentionResponse, error)
+
 	// GetSettingsWithResponse Show the tenant's settings
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5206,6 +6167,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /admin/v1/settings (the `UpdateSettings` operationId).
 	UpdateSettingsWithResponse(ctx context.Context, body UpdateSettingsJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateSettingsResponse, error)
+
+	// ListSharedThreadsWithResponse List the threads that others have shared with the caller
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/shared-threads (the `ListSharedThreads` operationId).
+	ListSharedThreadsWithResponse(ctx context.Context, params *ListSharedThreadsParams, reqEditors ...RequestEditorFn) (*ListSharedThreadsResponse, error)
 
 	// ListSignInsWithResponse List sign-ins, newest first
 	//
@@ -5324,6 +6292,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /admin/v1/threads/{id}/fold (the `FoldThread` operationId).
 	FoldThreadWithResponse(ctx context.Context, id ThreadID, body FoldThreadJSONRequestBody, reqEditors ...RequestEditorFn) (*FoldThreadResponse, error)
 
+	// ListFoldsWithResponse List a thread's folds, oldest first
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/folds (the `ListFolds` operationId).
+	ListFoldsWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ListFoldsResponse, error)
+
+	// GetFoldWithResponse Show the exact detail of a fold or a turn
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. The thread does not change.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/folds/{fold} (the `GetFold` operationId).
+	GetFoldWithResponse(ctx context.Context, id ThreadID, fold string, reqEditors ...RequestEditorFn) (*GetFoldResponse, error)
+
 	// ReleaseTurnWithResponse Release a pinned turn
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -5346,6 +6332,24 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /admin/v1/threads/{id}/reset (the `ResetThread` operationId).
 	ResetThreadWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ResetThreadResponse, error)
+
+	// SearchThreadWithResponse Find the excerpts of a thread that best match some words
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/search (the `SearchThread` operationId).
+	SearchThreadWithResponse(ctx context.Context, id ThreadID, params *SearchThreadParams, reqEditors ...RequestEditorFn) (*SearchThreadResponse, error)
+
+	// GetLastSentWithResponse Show the body of the thread's last main request, as it went upstream
+	//
+	// For the owner alone. It is rebuilt from the archive, so cache markers may differ.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/sent (the `GetLastSent` operationId).
+	GetLastSentWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*GetLastSentResponse, error)
 
 	// GetThreadSettingsWithResponse Show a thread's settings, and where each comes from
 	//
@@ -5371,6 +6375,56 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with PUT /admin/v1/threads/{id}/settings (the `UpdateThreadSettings` operationId).
 	UpdateThreadSettingsWithResponse(ctx context.Context, id ThreadID, body UpdateThreadSettingsJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateThreadSettingsResponse, error)
+
+	// ListSharesWithResponse Show who may read a thread
+	//
+	// Like the other operations on shares, it is for the thread's owner alone. An admin gets 403.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/shares (the `ListShares` operationId).
+	ListSharesWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ListSharesResponse, error)
+
+	// UnshareWithTeammateWithResponse Take back a teammate's share
+	//
+	// A share with the whole tenant still lets them read.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /admin/v1/threads/{id}/shares/teammates/{name} (the `UnshareWithTeammate` operationId).
+	UnshareWithTeammateWithResponse(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*UnshareWithTeammateResponse, error)
+
+	// ShareWithTeammateWithResponse Let a teammate read and continue a thread
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /admin/v1/threads/{id}/shares/teammates/{name} (the `ShareWithTeammate` operationId).
+	ShareWithTeammateWithResponse(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*ShareWithTeammateResponse, error)
+
+	// UnshareWithTenantWithResponse Take back the tenant's share
+	//
+	// Shares with single teammates stay.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /admin/v1/threads/{id}/shares/tenant (the `UnshareWithTenant` operationId).
+	UnshareWithTenantWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*UnshareWithTenantResponse, error)
+
+	// ShareWithTenantWithResponse Let every user of the tenant read and continue a thread
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PUT /admin/v1/threads/{id}/shares/tenant (the `ShareWithTenant` operationId).
+	ShareWithTenantWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ShareWithTenantResponse, error)
+
+	// GetTranscriptWithResponse Render a thread as files
+	//
+	// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. Only the owner gets the subagents.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /admin/v1/threads/{id}/transcript (the `GetTranscript` operationId).
+	GetTranscriptWithResponse(ctx context.Context, id ThreadID, params *GetTranscriptParams, reqEditors ...RequestEditorFn) (*GetTranscriptResponse, error)
 
 	// RevokeTokenWithResponse Revoke a token
 	//
@@ -6713,6 +7767,102 @@ func (r TestRerankerResponse) ContentType() string {
 	return ""
 }
 
+type GetRetentionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Retention
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetRetentionResponse) GetJSON200() *Retention {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetRetentionResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetRetentionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetRetentionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetRetentionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetRetentionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UpdateRetentionResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Retention
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r UpdateRetentionResponse) GetJSON200() *Retention {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r UpdateRetentionResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UpdateRetentionResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UpdateRetentionResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UpdateRetentionResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UpdateRetentionResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetSettingsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -6803,6 +7953,54 @@ func (r UpdateSettingsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r UpdateSettingsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListSharedThreadsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ThreadPage
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListSharedThreadsResponse) GetJSON200() *ThreadPage {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListSharedThreadsResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListSharedThreadsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListSharedThreadsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListSharedThreadsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListSharedThreadsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7364,6 +8562,102 @@ func (r FoldThreadResponse) ContentType() string {
 	return ""
 }
 
+type ListFoldsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *FoldList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListFoldsResponse) GetJSON200() *FoldList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListFoldsResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListFoldsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListFoldsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListFoldsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListFoldsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetFoldResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *FoldDetail
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetFoldResponse) GetJSON200() *FoldDetail {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetFoldResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetFoldResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetFoldResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetFoldResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetFoldResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type ReleaseTurnResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7508,6 +8802,102 @@ func (r ResetThreadResponse) ContentType() string {
 	return ""
 }
 
+type SearchThreadResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *ExcerptList
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SearchThreadResponse) GetJSON200() *ExcerptList {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r SearchThreadResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SearchThreadResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SearchThreadResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SearchThreadResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SearchThreadResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetLastSentResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *map[string]any
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetLastSentResponse) GetJSON200() *map[string]any {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetLastSentResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetLastSentResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetLastSentResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetLastSentResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetLastSentResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 type GetThreadSettingsResponse struct {
 	Body         []byte
 	HTTPResponse *http.Response
@@ -7598,6 +8988,294 @@ func (r UpdateThreadSettingsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r UpdateThreadSettingsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ListSharesResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Shares
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ListSharesResponse) GetJSON200() *Shares {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ListSharesResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ListSharesResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ListSharesResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ListSharesResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ListSharesResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UnshareWithTeammateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Shares
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r UnshareWithTeammateResponse) GetJSON200() *Shares {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r UnshareWithTeammateResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UnshareWithTeammateResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UnshareWithTeammateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UnshareWithTeammateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UnshareWithTeammateResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ShareWithTeammateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Shares
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ShareWithTeammateResponse) GetJSON200() *Shares {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ShareWithTeammateResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ShareWithTeammateResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ShareWithTeammateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ShareWithTeammateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ShareWithTeammateResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type UnshareWithTenantResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Shares
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r UnshareWithTenantResponse) GetJSON200() *Shares {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r UnshareWithTenantResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r UnshareWithTenantResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r UnshareWithTenantResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r UnshareWithTenantResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r UnshareWithTenantResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type ShareWithTenantResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Shares
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ShareWithTenantResponse) GetJSON200() *Shares {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r ShareWithTenantResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ShareWithTenantResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ShareWithTenantResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ShareWithTenantResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ShareWithTenantResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type GetTranscriptResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Transcript
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r GetTranscriptResponse) GetJSON200() *Transcript {
+	return r.JSON200
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r GetTranscriptResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r GetTranscriptResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r GetTranscriptResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r GetTranscriptResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r GetTranscriptResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -8868,6 +10546,49 @@ func (c *ClientWithResponses) TestRerankerWithResponse(ctx context.Context, reqE
 	return ParseTestRerankerResponse(rsp)
 }
 
+// GetRetentionWithResponse Show how long the tenant's threads are kept
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
+func (c *ClientWithResponses) GetRetentionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRetentionResponse, error) {
+	rsp, err := c.GetRetention(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetRetentionResponse(rsp)
+}
+
+// UpdateRetentionWithBodyWithResponse Change how long the tenant's threads are kept
+//
+// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+func (c *ClientWithResponses) UpdateRetentionWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateRetentionResponse, error) {
+	rsp, err := c.UpdateRetentionWithBody(ctx, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateRetentionResponse(rsp)
+}
+
+// UpdateRetentionWithResponse Change how long the tenant's threads are kept
+//
+// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
+func (c *ClientWithResponses) UpdateRetentionWithResponse(ctx context.Context, body UpdateRetentionJSONRequestBody, reqEditors ...RequestEditorFn) (*UpdateRetentionResponse, error) {
+	rsp, err := c.UpdateRetention(ctx, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUpdateRetentionResponse(rsp)
+}
+
 // GetSettingsWithResponse Show the tenant's settings
 //
 // Returns a wrapper object for the known response body format(s).
@@ -8909,6 +10630,19 @@ func (c *ClientWithResponses) UpdateSettingsWithResponse(ctx context.Context, bo
 		return nil, err
 	}
 	return ParseUpdateSettingsResponse(rsp)
+}
+
+// ListSharedThreadsWithResponse List the threads that others have shared with the caller
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/shared-threads (the `ListSharedThreads` operationId).
+func (c *ClientWithResponses) ListSharedThreadsWithResponse(ctx context.Context, params *ListSharedThreadsParams, reqEditors ...RequestEditorFn) (*ListSharedThreadsResponse, error) {
+	rsp, err := c.ListSharedThreads(ctx, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListSharedThreadsResponse(rsp)
 }
 
 // ListSignInsWithResponse List sign-ins, newest first
@@ -9118,6 +10852,36 @@ func (c *ClientWithResponses) FoldThreadWithResponse(ctx context.Context, id Thr
 	return ParseFoldThreadResponse(rsp)
 }
 
+// ListFoldsWithResponse List a thread's folds, oldest first
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/threads/{id}/folds (the `ListFolds` operationId).
+func (c *ClientWithResponses) ListFoldsWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ListFoldsResponse, error) {
+	rsp, err := c.ListFolds(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListFoldsResponse(rsp)
+}
+
+// GetFoldWithResponse Show the exact detail of a fold or a turn
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. The thread does not change.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/threads/{id}/folds/{fold} (the `GetFold` operationId).
+func (c *ClientWithResponses) GetFoldWithResponse(ctx context.Context, id ThreadID, fold string, reqEditors ...RequestEditorFn) (*GetFoldResponse, error) {
+	rsp, err := c.GetFold(ctx, id, fold, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetFoldResponse(rsp)
+}
+
 // ReleaseTurnWithResponse Release a pinned turn
 //
 // Returns a wrapper object for the known response body format(s).
@@ -9157,6 +10921,36 @@ func (c *ClientWithResponses) ResetThreadWithResponse(ctx context.Context, id Th
 		return nil, err
 	}
 	return ParseResetThreadResponse(rsp)
+}
+
+// SearchThreadWithResponse Find the excerpts of a thread that best match some words
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/threads/{id}/search (the `SearchThread` operationId).
+func (c *ClientWithResponses) SearchThreadWithResponse(ctx context.Context, id ThreadID, params *SearchThreadParams, reqEditors ...RequestEditorFn) (*SearchThreadResponse, error) {
+	rsp, err := c.SearchThread(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSearchThreadResponse(rsp)
+}
+
+// GetLastSentWithResponse Show the body of the thread's last main request, as it went upstream
+//
+// For the owner alone. It is rebuilt from the archive, so cache markers may differ.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/threads/{id}/sent (the `GetLastSent` operationId).
+func (c *ClientWithResponses) GetLastSentWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*GetLastSentResponse, error) {
+	rsp, err := c.GetLastSent(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetLastSentResponse(rsp)
 }
 
 // GetThreadSettingsWithResponse Show a thread's settings, and where each comes from
@@ -9200,6 +10994,92 @@ func (c *ClientWithResponses) UpdateThreadSettingsWithResponse(ctx context.Conte
 		return nil, err
 	}
 	return ParseUpdateThreadSettingsResponse(rsp)
+}
+
+// ListSharesWithResponse Show who may read a thread
+//
+// Like the other operations on shares, it is for the thread's owner alone. An admin gets 403.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/threads/{id}/shares (the `ListShares` operationId).
+func (c *ClientWithResponses) ListSharesWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ListSharesResponse, error) {
+	rsp, err := c.ListShares(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseListSharesResponse(rsp)
+}
+
+// UnshareWithTeammateWithResponse Take back a teammate's share
+//
+// A share with the whole tenant still lets them read.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /admin/v1/threads/{id}/shares/teammates/{name} (the `UnshareWithTeammate` operationId).
+func (c *ClientWithResponses) UnshareWithTeammateWithResponse(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*UnshareWithTeammateResponse, error) {
+	rsp, err := c.UnshareWithTeammate(ctx, id, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUnshareWithTeammateResponse(rsp)
+}
+
+// ShareWithTeammateWithResponse Let a teammate read and continue a thread
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /admin/v1/threads/{id}/shares/teammates/{name} (the `ShareWithTeammate` operationId).
+func (c *ClientWithResponses) ShareWithTeammateWithResponse(ctx context.Context, id ThreadID, name UserName, reqEditors ...RequestEditorFn) (*ShareWithTeammateResponse, error) {
+	rsp, err := c.ShareWithTeammate(ctx, id, name, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseShareWithTeammateResponse(rsp)
+}
+
+// UnshareWithTenantWithResponse Take back the tenant's share
+//
+// Shares with single teammates stay.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /admin/v1/threads/{id}/shares/tenant (the `UnshareWithTenant` operationId).
+func (c *ClientWithResponses) UnshareWithTenantWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*UnshareWithTenantResponse, error) {
+	rsp, err := c.UnshareWithTenant(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseUnshareWithTenantResponse(rsp)
+}
+
+// ShareWithTenantWithResponse Let every user of the tenant read and continue a thread
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PUT /admin/v1/threads/{id}/shares/tenant (the `ShareWithTenant` operationId).
+func (c *ClientWithResponses) ShareWithTenantWithResponse(ctx context.Context, id ThreadID, reqEditors ...RequestEditorFn) (*ShareWithTenantResponse, error) {
+	rsp, err := c.ShareWithTenant(ctx, id, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseShareWithTenantResponse(rsp)
+}
+
+// GetTranscriptWithResponse Render a thread as files
+//
+// For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. Only the owner gets the subagents.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /admin/v1/threads/{id}/transcript (the `GetTranscript` operationId).
+func (c *ClientWithResponses) GetTranscriptWithResponse(ctx context.Context, id ThreadID, params *GetTranscriptParams, reqEditors ...RequestEditorFn) (*GetTranscriptResponse, error) {
+	rsp, err := c.GetTranscript(ctx, id, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseGetTranscriptResponse(rsp)
 }
 
 // RevokeTokenWithResponse Revoke a token
@@ -10332,6 +12212,72 @@ func ParseTestRerankerResponse(rsp *http.Response) (*TestRerankerResponse, error
 	return response, nil
 }
 
+// ParseGetRetentionResponse parses an HTTP response from a GetRetentionWithResponse call
+func ParseGetRetentionResponse(rsp *http.Response) (*GetRetentionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetRetentionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Retention
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUpdateRetentionResponse parses an HTTP response from a UpdateRetentionWithResponse call
+func ParseUpdateRetentionResponse(rsp *http.Response) (*UpdateRetentionResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UpdateRetentionResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Retention
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetSettingsResponse parses an HTTP response from a GetSettingsWithResponse call
 func ParseGetSettingsResponse(rsp *http.Response) (*GetSettingsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -10381,6 +12327,39 @@ func ParseUpdateSettingsResponse(rsp *http.Response) (*UpdateSettingsResponse, e
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Settings
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListSharedThreadsResponse parses an HTTP response from a ListSharedThreadsWithResponse call
+func ParseListSharedThreadsResponse(rsp *http.Response) (*ListSharedThreadsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListSharedThreadsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ThreadPage
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}
@@ -10782,6 +12761,72 @@ func ParseFoldThreadResponse(rsp *http.Response) (*FoldThreadResponse, error) {
 	return response, nil
 }
 
+// ParseListFoldsResponse parses an HTTP response from a ListFoldsWithResponse call
+func ParseListFoldsResponse(rsp *http.Response) (*ListFoldsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListFoldsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest FoldList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetFoldResponse parses an HTTP response from a GetFoldWithResponse call
+func ParseGetFoldResponse(rsp *http.Response) (*GetFoldResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetFoldResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest FoldDetail
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseReleaseTurnResponse parses an HTTP response from a ReleaseTurnWithResponse call
 func ParseReleaseTurnResponse(rsp *http.Response) (*ReleaseTurnResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -10881,6 +12926,72 @@ func ParseResetThreadResponse(rsp *http.Response) (*ResetThreadResponse, error) 
 	return response, nil
 }
 
+// ParseSearchThreadResponse parses an HTTP response from a SearchThreadWithResponse call
+func ParseSearchThreadResponse(rsp *http.Response) (*SearchThreadResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SearchThreadResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest ExcerptList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetLastSentResponse parses an HTTP response from a GetLastSentWithResponse call
+func ParseGetLastSentResponse(rsp *http.Response) (*GetLastSentResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetLastSentResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest map[string]any
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
 // ParseGetThreadSettingsResponse parses an HTTP response from a GetThreadSettingsWithResponse call
 func ParseGetThreadSettingsResponse(rsp *http.Response) (*GetThreadSettingsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -10930,6 +13041,204 @@ func ParseUpdateThreadSettingsResponse(rsp *http.Response) (*UpdateThreadSetting
 	switch {
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
 		var dest Settings
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseListSharesResponse parses an HTTP response from a ListSharesWithResponse call
+func ParseListSharesResponse(rsp *http.Response) (*ListSharesResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ListSharesResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Shares
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUnshareWithTeammateResponse parses an HTTP response from a UnshareWithTeammateWithResponse call
+func ParseUnshareWithTeammateResponse(rsp *http.Response) (*UnshareWithTeammateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UnshareWithTeammateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Shares
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseShareWithTeammateResponse parses an HTTP response from a ShareWithTeammateWithResponse call
+func ParseShareWithTeammateResponse(rsp *http.Response) (*ShareWithTeammateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ShareWithTeammateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Shares
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseUnshareWithTenantResponse parses an HTTP response from a UnshareWithTenantWithResponse call
+func ParseUnshareWithTenantResponse(rsp *http.Response) (*UnshareWithTenantResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &UnshareWithTenantResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Shares
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseShareWithTenantResponse parses an HTTP response from a ShareWithTenantWithResponse call
+func ParseShareWithTenantResponse(rsp *http.Response) (*ShareWithTenantResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ShareWithTenantResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Shares
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseGetTranscriptResponse parses an HTTP response from a GetTranscriptWithResponse call
+func ParseGetTranscriptResponse(rsp *http.Response) (*GetTranscriptResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &GetTranscriptResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Transcript
 		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
 			return nil, err
 		}

@@ -333,6 +333,23 @@ type Error struct {
 	Type string `json:"type"`
 }
 
+// Excerpt defines model for Excerpt.
+type Excerpt struct {
+	// Fold The id of the fold or the turn that holds it.
+	Fold  string  `json:"fold"`
+	Score float64 `json:"score"`
+
+	// Source What it is from, such as a tool call.
+	Source string `json:"source"`
+	Text   string `json:"text"`
+}
+
+// ExcerptList defines model for ExcerptList.
+type ExcerptList struct {
+	Excerpts []Excerpt `json:"excerpts"`
+	Thread   string    `json:"thread"`
+}
+
 // ExpiryWarning Present while a service account's token has less than 30 days left.
 type ExpiryWarning = string
 
@@ -343,6 +360,35 @@ type Fold struct {
 
 	// Pin Turns to keep whole.
 	Pin []int `json:"pin,omitempty"`
+}
+
+// FoldDetail defines model for FoldDetail.
+type FoldDetail struct {
+	Text   string `json:"text"`
+	Thread string `json:"thread"`
+}
+
+// FoldInfo defines model for FoldInfo.
+type FoldInfo struct {
+	Files []string `json:"files"`
+	ID    string   `json:"id"`
+
+	// Relevance To the latest prompt, from 0 to 1.
+	Relevance float64 `json:"relevance"`
+
+	// State `folded`, `unfolded`, `pinned`, `omitted` or `compacted`.
+	State   string `json:"state"`
+	Summary string `json:"summary"`
+
+	// Tokens Estimated size of the detail.
+	Tokens int `json:"tokens"`
+	Turn   int `json:"turn"`
+}
+
+// FoldList defines model for FoldList.
+type FoldList struct {
+	Folds  []FoldInfo `json:"folds"`
+	Thread string     `json:"thread"`
 }
 
 // FoldPoint Everything before this turn is folded. `latest`, the default, is all that the thread's next request has finished with.
@@ -633,6 +679,21 @@ type RerankerTest struct {
 	Order []int `json:"order,omitempty"`
 }
 
+// Retention defines model for Retention.
+type Retention struct {
+	// ArchiveDays Days after which an archived message is deleted even if its thread lives on.
+	ArchiveDays int `json:"archive_days"`
+
+	// IdleDays Days without a request after which a thread is deleted.
+	IdleDays int `json:"idle_days"`
+}
+
+// RetentionChange defines model for RetentionChange.
+type RetentionChange struct {
+	ArchiveDays nullable.Nullable[int] `json:"archive_days,omitempty"`
+	IdleDays    nullable.Nullable[int] `json:"idle_days,omitempty"`
+}
+
 // Role defines model for Role.
 type Role string
 
@@ -720,6 +781,16 @@ type SettingsChange struct {
 	UnfoldTokens nullable.Nullable[int]     `json:"unfold_tokens,omitempty"`
 }
 
+// Shares defines model for Shares.
+type Shares struct {
+	// Marker What a reader types in a prompt to continue the thread.
+	Marker    string   `json:"marker"`
+	Teammates []string `json:"teammates"`
+
+	// Tenant Every user of the tenant may read the thread.
+	Tenant bool `json:"tenant"`
+}
+
 // SignIn defines model for SignIn.
 type SignIn struct {
 	// Client What the client said it is.
@@ -797,11 +868,20 @@ type Thread struct {
 	// Estimate Estimated tokens of that request as sent upstream.
 	Estimate int    `json:"estimate"`
 	ID       string `json:"id"`
-	Model    string `json:"model"`
+
+	// Marker For the owner, what to type in a prompt in order to continue the thread.
+	Marker string `json:"marker,omitempty"`
+	Model  string `json:"model"`
 
 	// Original Estimated tokens of the client's last request.
-	Original int   `json:"original"`
-	Pinned   []int `json:"pinned"`
+	Original int `json:"original"`
+
+	// Parent For a subagent of a Claude Code session, the session's thread.
+	Parent string `json:"parent,omitempty"`
+	Pinned []int  `json:"pinned"`
+
+	// Prompt For the owner, in a list with `prompts`: the start of the first prompt, if it is in the archive.
+	Prompt string `json:"prompt,omitempty"`
 
 	// Source The id under which the client knows the conversation; may be empty.
 	Source    string    `json:"source"`
@@ -823,12 +903,21 @@ type ThreadDetail struct {
 	// Estimate Estimated tokens of that request as sent upstream.
 	Estimate int    `json:"estimate"`
 	ID       string `json:"id"`
-	Model    string `json:"model"`
+
+	// Marker For the owner, what to type in a prompt in order to continue the thread.
+	Marker string `json:"marker,omitempty"`
+	Model  string `json:"model"`
 
 	// Original Estimated tokens of the client's last request.
-	Original int       `json:"original"`
-	Pending  []Pending `json:"pending"`
-	Pinned   []int     `json:"pinned"`
+	Original int `json:"original"`
+
+	// Parent For a subagent of a Claude Code session, the session's thread.
+	Parent  string    `json:"parent,omitempty"`
+	Pending []Pending `json:"pending"`
+	Pinned  []int     `json:"pinned"`
+
+	// Prompt For the owner, in a list with `prompts`: the start of the first prompt, if it is in the archive.
+	Prompt string `json:"prompt,omitempty"`
 
 	// Source The id under which the client knows the conversation; may be empty.
 	Source    string    `json:"source"`
@@ -891,6 +980,19 @@ type TokenPage struct {
 type ToolCount struct {
 	Calls int    `json:"calls"`
 	Name  string `json:"name"`
+}
+
+// Transcript defines model for Transcript.
+type Transcript struct {
+	Files  []TranscriptFile `json:"files"`
+	Thread string           `json:"thread"`
+}
+
+// TranscriptFile defines model for TranscriptFile.
+type TranscriptFile struct {
+	// Name A file name without folders.
+	Name string `json:"name"`
+	Text string `json:"text"`
 }
 
 // Turn defines model for Turn.
@@ -1049,6 +1151,13 @@ type ListUserLimitsParams struct {
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// ListSharedThreadsParams defines parameters for ListSharedThreads.
+type ListSharedThreadsParams struct {
+	// Cursor The `next_cursor` of the page before.
+	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
+	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
 // ListSignInsParams defines parameters for ListSignIns.
 type ListSignInsParams struct {
 	// User Only this user's.
@@ -1071,9 +1180,36 @@ type ListThreadsParams struct {
 	// User Only this user's threads.
 	User *string `form:"user,omitempty" json:"user,omitempty"`
 
+	// Model Only threads whose model has this in its name, in either letter case.
+	Model *string `form:"model,omitempty" json:"model,omitempty"`
+
+	// Since Only threads that were active at this time or later.
+	Since *time.Time `form:"since,omitempty" json:"since,omitempty"`
+
+	// Source Only threads whose `source` begins with this, in either letter case.
+	Source *string `form:"source,omitempty" json:"source,omitempty"`
+
+	// Subagents Whether threads that have a `parent` are listed.
+	Subagents *bool `form:"subagents,omitempty" json:"subagents,omitempty"`
+
+	// Prompts Adds `prompt` to the caller's own threads, at one more query for each.
+	Prompts *bool `form:"prompts,omitempty" json:"prompts,omitempty"`
+
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// SearchThreadParams defines parameters for SearchThread.
+type SearchThreadParams struct {
+	// Q Up to 2000 bytes. No words match nothing.
+	Q *string `form:"q,omitempty" json:"q,omitempty"`
+}
+
+// GetTranscriptParams defines parameters for GetTranscript.
+type GetTranscriptParams struct {
+	// Format `markdown`, `xml` or `jsonl`.
+	Format *string `form:"format,omitempty" json:"format,omitempty"`
 }
 
 // GetUsageParams defines parameters for GetUsage.
@@ -1208,6 +1344,9 @@ type UpdateDefaultLimitsJSONRequestBody = LimitsChange
 
 // SetRerankerJSONRequestBody defines body for SetReranker for application/json ContentType.
 type SetRerankerJSONRequestBody = NewReranker
+
+// UpdateRetentionJSONRequestBody defines body for UpdateRetention for application/json ContentType.
+type UpdateRetentionJSONRequestBody = RetentionChange
 
 // UpdateSettingsJSONRequestBody defines body for UpdateSettings for application/json ContentType.
 type UpdateSettingsJSONRequestBody = SettingsChange

@@ -48,6 +48,82 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/AuditPage" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/threads/{id}/folds:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: listFolds
+      summary: List a thread's folds, oldest first
+      description: For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+      x-access: member
+      responses:
+        "200":
+          description: All of them.
+          content: { application/json: { schema: { $ref: "#/components/schemas/FoldList" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/folds/{fold}:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: getFold
+      summary: Show the exact detail of a fold or a turn
+      description: For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. The thread does not change.
+      x-access: member
+      parameters:
+        - { name: fold, in: path, required: true, description: "An id from the list of folds, an excerpt or a transcript; or `t` and the number of a turn.", schema: { type: string } }
+      responses:
+        "200":
+          description: The detail.
+          content: { application/json: { schema: { $ref: "#/components/schemas/FoldDetail" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/search:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: searchThread
+      summary: Find the excerpts of a thread that best match some words
+      description: For the owner and those with whom the thread is shared. Anybody else gets 404, admins too.
+      x-access: member
+      parameters:
+        - { name: q, in: query, description: Up to 2000 bytes. No words match nothing., schema: { type: string } }
+      responses:
+        "200":
+          description: The excerpts, best first.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ExcerptList" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/transcript:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: getTranscript
+      summary: Render a thread as files
+      description: For the owner and those with whom the thread is shared. Anybody else gets 404, admins too. Only the owner gets the subagents.
+      x-access: member
+      parameters:
+        - { name: format, in: query, description: "`markdown`, `xml` or `jsonl`.", schema: { type: string, default: markdown } }
+      responses:
+        "200":
+          description: The files.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Transcript" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/sent:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: getLastSent
+      summary: Show the body of the thread's last main request, as it went upstream
+      description: For the owner alone. It is rebuilt from the archive, so cache markers may differ.
+      x-access: member
+      responses:
+        "200":
+          description: A request of the Messages API.
+          content: { application/json: { schema: { type: object } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/invites:
     get:
       operationId: listInvites
@@ -341,6 +417,30 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/RerankerTest" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/retention:
+    get:
+      operationId: getRetention
+      summary: Show how long the tenant's threads are kept
+      x-access: member
+      responses:
+        "200":
+          description: The retention in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Retention" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    put:
+      operationId: updateRetention
+      summary: Change how long the tenant's threads are kept
+      description: Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/RetentionChange" } } }
+      x-access: admin
+      responses:
+        "200":
+          description: The retention in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Retention" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/settings:
     get:
       operationId: getSettings
@@ -415,6 +515,81 @@ paths:
         "200":
           description: The settings in force.
           content: { application/json: { schema: { $ref: "#/components/schemas/Settings" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/shares:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    get:
+      operationId: listShares
+      summary: Show who may read a thread
+      description: Like the other operations on shares, it is for the thread's owner alone. An admin gets 403.
+      x-access: member
+      responses:
+        "200":
+          description: The thread's shares.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/shares/teammates/{name}:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+      - $ref: "#/components/parameters/UserName"
+    put:
+      operationId: shareWithTeammate
+      summary: Let a teammate read and continue a thread
+      x-access: member
+      responses:
+        "200":
+          description: The thread's shares.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: unshareWithTeammate
+      summary: Take back a teammate's share
+      description: A share with the whole tenant still lets them read.
+      x-access: member
+      responses:
+        "200":
+          description: The thread's shares.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/threads/{id}/shares/tenant:
+    parameters:
+      - $ref: "#/components/parameters/ThreadID"
+    put:
+      operationId: shareWithTenant
+      summary: Let every user of the tenant read and continue a thread
+      x-access: member
+      responses:
+        "200":
+          description: The thread's shares.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } }
+        default: { $ref: "#/components/responses/Failure" }
+    delete:
+      operationId: unshareWithTenant
+      summary: Take back the tenant's share
+      description: Shares with single teammates stay.
+      x-access: member
+      responses:
+        "200":
+          description: The thread's shares.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Shares" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/shared-threads:
+    get:
+      operationId: listSharedThreads
+      summary: List the threads that others have shared with the caller
+      x-access: member
+      parameters:
+        - $ref: "#/components/parameters/Cursor"
+        - $ref: "#/components/parameters/Limit"
+      responses:
+        "200":
+          description: One page.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ThreadPage" } } }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/sso:
@@ -532,6 +707,11 @@ paths:
       x-access: member
       parameters:
         - { name: user, in: query, description: Only this user's threads., schema: { type: string } }
+        - { name: model, in: query, description: "Only threads whose model has this in its name, in either letter case.", schema: { type: string } }
+        - { name: since, in: query, description: Only threads that were active at this time or later., schema: { type: string, format: date-time } }
+        - { name: source, in: query, description: "Only threads whose `source` begins with this, in either letter case.", schema: { type: string } }
+        - { name: subagents, in: query, description: Whether threads that have a `parent` are listed., schema: { type: boolean, default: true } }
+        - { name: prompts, in: query, description: "Adds `prompt` to the caller's own threads, at one more query for each.", schema: { type: boolean, default: false } }
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
       responses:
@@ -796,7 +976,7 @@ components:
   parameters:
     UserName: { name: name, in: path, required: true, schema: { type: string } }
     ThreadID:
-      { name: id, in: path, required: true, description: The `thread` of a request's note., schema: { type: string } }
+      { name: id, in: path, required: true, description: "The `thread` of a request's note, or a unique prefix of 4 characters or more.", schema: { type: string } }
     Cursor: { name: cursor, in: query, description: The `next_cursor` of the page before., schema: { type: string } }
     Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
 
@@ -846,6 +1026,55 @@ components:
       properties:
         entries: { type: array, items: { $ref: "#/components/schemas/AuditEntry" } }
         next_cursor: { $ref: "#/components/schemas/NextCursor" }
+    FoldList:
+      type: object
+      required: [thread, folds]
+      properties:
+        thread: { type: string }
+        folds: { type: array, items: { $ref: "#/components/schemas/FoldInfo" } }
+    FoldInfo:
+      type: object
+      required: [id, turn, state, tokens, relevance, summary, files]
+      properties:
+        id: { type: string }
+        turn: { type: integer }
+        state: { type: string, description: "`folded`, `unfolded`, `pinned`, `omitted` or `compacted`." }
+        tokens: { type: integer, description: Estimated size of the detail. }
+        relevance: { type: number, format: double, description: "To the latest prompt, from 0 to 1." }
+        summary: { type: string }
+        files: { type: array, items: { type: string } }
+    FoldDetail:
+      type: object
+      required: [thread, text]
+      properties:
+        thread: { type: string }
+        text: { type: string }
+    ExcerptList:
+      type: object
+      required: [thread, excerpts]
+      properties:
+        thread: { type: string }
+        excerpts: { type: array, items: { $ref: "#/components/schemas/Excerpt" } }
+    Excerpt:
+      type: object
+      required: [fold, source, score, text]
+      properties:
+        fold: { type: string, description: The id of the fold or the turn that holds it. }
+        source: { type: string, description: "What it is from, such as a tool call." }
+        score: { type: number, format: double }
+        text: { type: string }
+    Transcript:
+      type: object
+      required: [thread, files]
+      properties:
+        thread: { type: string }
+        files: { type: array, items: { $ref: "#/components/schemas/TranscriptFile" } }
+    TranscriptFile:
+      type: object
+      required: [name, text]
+      properties:
+        name: { type: string, description: A file name without folders. }
+        text: { type: string }
     NewInvite:
       type: object
       additionalProperties: false
@@ -1019,6 +1248,18 @@ components:
           description: The excerpts, best first. A good reranker puts 2 first.
           x-go-type-skip-optional-pointer: true
         error: { type: string, description: Why it failed., x-go-type-skip-optional-pointer: true }
+    Retention:
+      type: object
+      required: [idle_days, archive_days]
+      properties:
+        idle_days: { type: integer, description: Days without a request after which a thread is deleted. }
+        archive_days: { type: integer, description: Days after which an archived message is deleted even if its thread lives on. }
+    RetentionChange:
+      type: object
+      additionalProperties: false
+      properties:
+        idle_days: { type: integer, nullable: true, minimum: 1, maximum: 36500 }
+        archive_days: { type: integer, nullable: true, minimum: 1, maximum: 36500 }
     Mode:
       type: string
       enum: [auto, observe, rolling, compact, "off"]
@@ -1086,6 +1327,13 @@ components:
           type: array
           items: { type: string }
           description: Ignored, so that the reply of a GET can be edited and sent back.
+    Shares:
+      type: object
+      required: [tenant, teammates, marker]
+      properties:
+        tenant: { type: boolean, description: Every user of the tenant may read the thread. }
+        teammates: { type: array, items: { type: string } }
+        marker: { type: string, description: What a reader types in a prompt to continue the thread. }
     SsoList: { type: array, items: { type: string }, x-go-type-skip-optional-pointer: true }
     SsoText: { type: string, x-go-type-skip-optional-pointer: true }
     NewSso:
@@ -1184,6 +1432,9 @@ components:
         id: { type: string }
         user: { type: string }
         source: { type: string, description: The id under which the client knows the conversation; may be empty. }
+        parent: { type: string, description: "For a subagent of a Claude Code session, the session's thread.", x-go-type-skip-optional-pointer: true }
+        marker: { type: string, description: "For the owner, what to type in a prompt in order to continue the thread.", x-go-type-skip-optional-pointer: true }
+        prompt: { type: string, description: "For the owner, in a list with `prompts`: the start of the first prompt, if it is in the archive.", x-go-type-skip-optional-pointer: true }
         created_at: { type: string, format: date-time }
         updated_at: { type: string, format: date-time }
         model: { type: string }

@@ -93,12 +93,21 @@ type ServerInterface interface {
 	// TestReranker Have the reranker order three made-up excerpts
 	// (POST /admin/v1/reranker/test)
 	TestReranker(c *gin.Context)
+	// GetRetention Show how long the tenant's threads are kept
+	// (GET /admin/v1/retention)
+	GetRetention(c *gin.Context)
+	// UpdateRetention Change how long the tenant's threads are kept
+	// (PUT /admin/v1/retention)
+	UpdateRetention(c *gin.Context)
 	// GetSettings Show the tenant's settings
 	// (GET /admin/v1/settings)
 	GetSettings(c *gin.Context)
 	// UpdateSettings Change the tenant's settings
 	// (PUT /admin/v1/settings)
 	UpdateSettings(c *gin.Context)
+	// ListSharedThreads List the threads that others have shared with the caller
+	// (GET /admin/v1/shared-threads)
+	ListSharedThreads(c *gin.Context, params ListSharedThreadsParams)
 	// ListSignIns List sign-ins, newest first
 	// (GET /admin/v1/sign-ins)
 	ListSignIns(c *gin.Context, params ListSignInsParams)
@@ -135,6 +144,12 @@ type ServerInterface interface {
 	// FoldThread Fold a thread from its next request on
 	// (POST /admin/v1/threads/{id}/fold)
 	FoldThread(c *gin.Context, id ThreadID)
+	// ListFolds List a thread's folds, oldest first
+	// (GET /admin/v1/threads/{id}/folds)
+	ListFolds(c *gin.Context, id ThreadID)
+	// GetFold Show the exact detail of a fold or a turn
+	// (GET /admin/v1/threads/{id}/folds/{fold})
+	GetFold(c *gin.Context, id ThreadID, fold string)
 	// ReleaseTurn Release a pinned turn
 	// (DELETE /admin/v1/threads/{id}/pins/{turn})
 	ReleaseTurn(c *gin.Context, id ThreadID, turn int)
@@ -144,12 +159,36 @@ type ServerInterface interface {
 	// ResetThread Undo all folds and pins, as far as the window allows
 	// (POST /admin/v1/threads/{id}/reset)
 	ResetThread(c *gin.Context, id ThreadID)
+	// SearchThread Find the excerpts of a thread that best match some words
+	// (GET /admin/v1/threads/{id}/search)
+	SearchThread(c *gin.Context, id ThreadID, params SearchThreadParams)
+	// GetLastSent Show the body of the thread's last main request, as it went upstream
+	// (GET /admin/v1/threads/{id}/sent)
+	GetLastSent(c *gin.Context, id ThreadID)
 	// GetThreadSettings Show a thread's settings, and where each comes from
 	// (GET /admin/v1/threads/{id}/settings)
 	GetThreadSettings(c *gin.Context, id ThreadID)
 	// UpdateThreadSettings Change a thread's settings
 	// (PUT /admin/v1/threads/{id}/settings)
 	UpdateThreadSettings(c *gin.Context, id ThreadID)
+	// ListShares Show who may read a thread
+	// (GET /admin/v1/threads/{id}/shares)
+	ListShares(c *gin.Context, id ThreadID)
+	// UnshareWithTeammate Take back a teammate's share
+	// (DELETE /admin/v1/threads/{id}/shares/teammates/{name})
+	UnshareWithTeammate(c *gin.Context, id ThreadID, name UserName)
+	// ShareWithTeammate Let a teammate read and continue a thread
+	// (PUT /admin/v1/threads/{id}/shares/teammates/{name})
+	ShareWithTeammate(c *gin.Context, id ThreadID, name UserName)
+	// UnshareWithTenant Take back the tenant's share
+	// (DELETE /admin/v1/threads/{id}/shares/tenant)
+	UnshareWithTenant(c *gin.Context, id ThreadID)
+	// ShareWithTenant Let every user of the tenant read and continue a thread
+	// (PUT /admin/v1/threads/{id}/shares/tenant)
+	ShareWithTenant(c *gin.Context, id ThreadID)
+	// GetTranscript Render a thread as files
+	// (GET /admin/v1/threads/{id}/transcript)
+	GetTranscript(c *gin.Context, id ThreadID, params GetTranscriptParams)
 	// RevokeToken Revoke a token
 	// (DELETE /admin/v1/tokens/{id})
 	RevokeToken(c *gin.Context, id string)
@@ -670,6 +709,32 @@ func (siw *ServerInterfaceWrapper) TestReranker(c *gin.Context) {
 	siw.Handler.TestReranker(c)
 }
 
+// GetRetention operation middleware
+func (siw *ServerInterfaceWrapper) GetRetention(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetRetention(c)
+}
+
+// UpdateRetention operation middleware
+func (siw *ServerInterfaceWrapper) UpdateRetention(c *gin.Context) {
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.UpdateRetention(c)
+}
+
 // GetSettings operation middleware
 func (siw *ServerInterfaceWrapper) GetSettings(c *gin.Context) {
 
@@ -694,6 +759,41 @@ func (siw *ServerInterfaceWrapper) UpdateSettings(c *gin.Context) {
 	}
 
 	siw.Handler.UpdateSettings(c)
+}
+
+// ListSharedThreads operation middleware
+func (siw *ServerInterfaceWrapper) ListSharedThreads(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListSharedThreadsParams
+
+	// ------------- Optional query parameter "cursor" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter cursor: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", c.Request.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter limit: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListSharedThreads(c, params)
 }
 
 // ListSignIns operation middleware
@@ -881,6 +981,46 @@ func (siw *ServerInterfaceWrapper) ListThreads(c *gin.Context) {
 		return
 	}
 
+	// ------------- Optional query parameter "model" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "model", c.Request.URL.Query(), &params.Model, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter model: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "since" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "since", c.Request.URL.Query(), &params.Since, runtime.BindQueryParameterOptions{Type: "string", Format: "date-time"})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter since: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "source" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "source", c.Request.URL.Query(), &params.Source, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter source: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "subagents" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "subagents", c.Request.URL.Query(), &params.Subagents, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter subagents: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Optional query parameter "prompts" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "prompts", c.Request.URL.Query(), &params.Prompts, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter prompts: %w", err), http.StatusBadRequest)
+		return
+	}
+
 	// ------------- Optional query parameter "cursor" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "cursor", c.Request.URL.Query(), &params.Cursor, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -982,6 +1122,65 @@ func (siw *ServerInterfaceWrapper) FoldThread(c *gin.Context) {
 	siw.Handler.FoldThread(c, id)
 }
 
+// ListFolds operation middleware
+func (siw *ServerInterfaceWrapper) ListFolds(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListFolds(c, id)
+}
+
+// GetFold operation middleware
+func (siw *ServerInterfaceWrapper) GetFold(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Path parameter "fold" -------------
+	var fold string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "fold", c.Param("fold"), &fold, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter fold: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetFold(c, id, fold)
+}
+
 // ReleaseTurn operation middleware
 func (siw *ServerInterfaceWrapper) ReleaseTurn(c *gin.Context) {
 
@@ -1075,6 +1274,67 @@ func (siw *ServerInterfaceWrapper) ResetThread(c *gin.Context) {
 	siw.Handler.ResetThread(c, id)
 }
 
+// SearchThread operation middleware
+func (siw *ServerInterfaceWrapper) SearchThread(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SearchThreadParams
+
+	// ------------- Optional query parameter "q" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "q", c.Request.URL.Query(), &params.Q, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter q: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.SearchThread(c, id, params)
+}
+
+// GetLastSent operation middleware
+func (siw *ServerInterfaceWrapper) GetLastSent(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetLastSent(c, id)
+}
+
 // GetThreadSettings operation middleware
 func (siw *ServerInterfaceWrapper) GetThreadSettings(c *gin.Context) {
 
@@ -1123,6 +1383,185 @@ func (siw *ServerInterfaceWrapper) UpdateThreadSettings(c *gin.Context) {
 	}
 
 	siw.Handler.UpdateThreadSettings(c, id)
+}
+
+// ListShares operation middleware
+func (siw *ServerInterfaceWrapper) ListShares(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ListShares(c, id)
+}
+
+// UnshareWithTeammate operation middleware
+func (siw *ServerInterfaceWrapper) UnshareWithTeammate(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name UserName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.UnshareWithTeammate(c, id, name)
+}
+
+// ShareWithTeammate operation middleware
+func (siw *ServerInterfaceWrapper) ShareWithTeammate(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// ------------- Path parameter "name" -------------
+	var name UserName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ShareWithTeammate(c, id, name)
+}
+
+// UnshareWithTenant operation middleware
+func (siw *ServerInterfaceWrapper) UnshareWithTenant(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.UnshareWithTenant(c, id)
+}
+
+// ShareWithTenant operation middleware
+func (siw *ServerInterfaceWrapper) ShareWithTenant(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.ShareWithTenant(c, id)
+}
+
+// GetTranscript operation middleware
+func (siw *ServerInterfaceWrapper) GetTranscript(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "id" -------------
+	var id ThreadID
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", c.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter id: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetTranscriptParams
+
+	// ------------- Optional query parameter "format" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "format", c.Request.URL.Query(), &params.Format, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter format: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.GetTranscript(c, id, params)
 }
 
 // RevokeToken operation middleware
@@ -1850,6 +2289,11 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	}
 
 	router.GET(options.BaseURL+"/admin/v1/audit", wrapper.ListAudit)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/folds", wrapper.ListFolds)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/folds/:fold", wrapper.GetFold)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/search", wrapper.SearchThread)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/transcript", wrapper.GetTranscript)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/sent", wrapper.GetLastSent)
 	router.GET(options.BaseURL+"/admin/v1/invites", wrapper.ListInvites)
 	router.POST(options.BaseURL+"/admin/v1/invites", wrapper.CreateInvite)
 	router.DELETE(options.BaseURL+"/admin/v1/invites/:id", wrapper.DeleteInvite)
@@ -1876,12 +2320,20 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.GET(options.BaseURL+"/admin/v1/reranker", wrapper.GetReranker)
 	router.PUT(options.BaseURL+"/admin/v1/reranker", wrapper.SetReranker)
 	router.POST(options.BaseURL+"/admin/v1/reranker/test", wrapper.TestReranker)
+	router.GET(options.BaseURL+"/admin/v1/retention", wrapper.GetRetention)
+	router.PUT(options.BaseURL+"/admin/v1/retention", wrapper.UpdateRetention)
 	router.GET(options.BaseURL+"/admin/v1/settings", wrapper.GetSettings)
 	router.PUT(options.BaseURL+"/admin/v1/settings", wrapper.UpdateSettings)
 	router.GET(options.BaseURL+"/admin/v1/users/:name/settings", wrapper.GetUserSettings)
 	router.PUT(options.BaseURL+"/admin/v1/users/:name/settings", wrapper.UpdateUserSettings)
 	router.GET(options.BaseURL+"/admin/v1/threads/:id/settings", wrapper.GetThreadSettings)
 	router.PUT(options.BaseURL+"/admin/v1/threads/:id/settings", wrapper.UpdateThreadSettings)
+	router.GET(options.BaseURL+"/admin/v1/threads/:id/shares", wrapper.ListShares)
+	router.DELETE(options.BaseURL+"/admin/v1/threads/:id/shares/teammates/:name", wrapper.UnshareWithTeammate)
+	router.PUT(options.BaseURL+"/admin/v1/threads/:id/shares/teammates/:name", wrapper.ShareWithTeammate)
+	router.DELETE(options.BaseURL+"/admin/v1/threads/:id/shares/tenant", wrapper.UnshareWithTenant)
+	router.PUT(options.BaseURL+"/admin/v1/threads/:id/shares/tenant", wrapper.ShareWithTenant)
+	router.GET(options.BaseURL+"/admin/v1/shared-threads", wrapper.ListSharedThreads)
 	router.DELETE(options.BaseURL+"/admin/v1/sso", wrapper.DeleteSso)
 	router.GET(options.BaseURL+"/admin/v1/sso", wrapper.GetSso)
 	router.PUT(options.BaseURL+"/admin/v1/sso", wrapper.SetSso)
@@ -2866,6 +3318,83 @@ func (response TestRerankerdefaultJSONResponse) VisitTestRerankerResponse(w http
 	return err
 }
 
+type GetRetentionRequestObject struct {
+}
+
+type GetRetentionResponseObject interface {
+	VisitGetRetentionResponse(w http.ResponseWriter) error
+}
+
+type GetRetention200JSONResponse Retention
+
+func (response GetRetention200JSONResponse) VisitGetRetentionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetRetentiondefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetRetentiondefaultJSONResponse) VisitGetRetentionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateRetentionRequestObject struct {
+	Body *UpdateRetentionJSONRequestBody
+}
+
+type UpdateRetentionResponseObject interface {
+	VisitUpdateRetentionResponse(w http.ResponseWriter) error
+}
+
+type UpdateRetention200JSONResponse Retention
+
+func (response UpdateRetention200JSONResponse) VisitUpdateRetentionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UpdateRetentiondefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response UpdateRetentiondefaultJSONResponse) VisitUpdateRetentionResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetSettingsRequestObject struct {
 }
 
@@ -2932,6 +3461,45 @@ type UpdateSettingsdefaultJSONResponse struct {
 }
 
 func (response UpdateSettingsdefaultJSONResponse) VisitUpdateSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSharedThreadsRequestObject struct {
+	Params ListSharedThreadsParams
+}
+
+type ListSharedThreadsResponseObject interface {
+	VisitListSharedThreadsResponse(w http.ResponseWriter) error
+}
+
+type ListSharedThreads200JSONResponse ThreadPage
+
+func (response ListSharedThreads200JSONResponse) VisitListSharedThreadsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSharedThreadsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListSharedThreadsdefaultJSONResponse) VisitListSharedThreadsResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -3391,6 +3959,85 @@ func (response FoldThreaddefaultJSONResponse) VisitFoldThreadResponse(w http.Res
 	return err
 }
 
+type ListFoldsRequestObject struct {
+	ID ThreadID `json:"id"`
+}
+
+type ListFoldsResponseObject interface {
+	VisitListFoldsResponse(w http.ResponseWriter) error
+}
+
+type ListFolds200JSONResponse FoldList
+
+func (response ListFolds200JSONResponse) VisitListFoldsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListFoldsdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListFoldsdefaultJSONResponse) VisitListFoldsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetFoldRequestObject struct {
+	ID   ThreadID `json:"id"`
+	Fold string   `json:"fold"`
+}
+
+type GetFoldResponseObject interface {
+	VisitGetFoldResponse(w http.ResponseWriter) error
+}
+
+type GetFold200JSONResponse FoldDetail
+
+func (response GetFold200JSONResponse) VisitGetFoldResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetFolddefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetFolddefaultJSONResponse) VisitGetFoldResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type ReleaseTurnRequestObject struct {
 	ID   ThreadID `json:"id"`
 	Turn int      `json:"turn"`
@@ -3510,6 +4157,85 @@ func (response ResetThreaddefaultJSONResponse) VisitResetThreadResponse(w http.R
 	return err
 }
 
+type SearchThreadRequestObject struct {
+	ID     ThreadID `json:"id"`
+	Params SearchThreadParams
+}
+
+type SearchThreadResponseObject interface {
+	VisitSearchThreadResponse(w http.ResponseWriter) error
+}
+
+type SearchThread200JSONResponse ExcerptList
+
+func (response SearchThread200JSONResponse) VisitSearchThreadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type SearchThreaddefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response SearchThreaddefaultJSONResponse) VisitSearchThreadResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetLastSentRequestObject struct {
+	ID ThreadID `json:"id"`
+}
+
+type GetLastSentResponseObject interface {
+	VisitGetLastSentResponse(w http.ResponseWriter) error
+}
+
+type GetLastSent200JSONResponse map[string]any
+
+func (response GetLastSent200JSONResponse) VisitGetLastSentResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetLastSentdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetLastSentdefaultJSONResponse) VisitGetLastSentResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
 type GetThreadSettingsRequestObject struct {
 	ID ThreadID `json:"id"`
 }
@@ -3578,6 +4304,243 @@ type UpdateThreadSettingsdefaultJSONResponse struct {
 }
 
 func (response UpdateThreadSettingsdefaultJSONResponse) VisitUpdateThreadSettingsResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSharesRequestObject struct {
+	ID ThreadID `json:"id"`
+}
+
+type ListSharesResponseObject interface {
+	VisitListSharesResponse(w http.ResponseWriter) error
+}
+
+type ListShares200JSONResponse Shares
+
+func (response ListShares200JSONResponse) VisitListSharesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ListSharesdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ListSharesdefaultJSONResponse) VisitListSharesResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UnshareWithTeammateRequestObject struct {
+	ID   ThreadID `json:"id"`
+	Name UserName `json:"name"`
+}
+
+type UnshareWithTeammateResponseObject interface {
+	VisitUnshareWithTeammateResponse(w http.ResponseWriter) error
+}
+
+type UnshareWithTeammate200JSONResponse Shares
+
+func (response UnshareWithTeammate200JSONResponse) VisitUnshareWithTeammateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UnshareWithTeammatedefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response UnshareWithTeammatedefaultJSONResponse) VisitUnshareWithTeammateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ShareWithTeammateRequestObject struct {
+	ID   ThreadID `json:"id"`
+	Name UserName `json:"name"`
+}
+
+type ShareWithTeammateResponseObject interface {
+	VisitShareWithTeammateResponse(w http.ResponseWriter) error
+}
+
+type ShareWithTeammate200JSONResponse Shares
+
+func (response ShareWithTeammate200JSONResponse) VisitShareWithTeammateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ShareWithTeammatedefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ShareWithTeammatedefaultJSONResponse) VisitShareWithTeammateResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UnshareWithTenantRequestObject struct {
+	ID ThreadID `json:"id"`
+}
+
+type UnshareWithTenantResponseObject interface {
+	VisitUnshareWithTenantResponse(w http.ResponseWriter) error
+}
+
+type UnshareWithTenant200JSONResponse Shares
+
+func (response UnshareWithTenant200JSONResponse) VisitUnshareWithTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type UnshareWithTenantdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response UnshareWithTenantdefaultJSONResponse) VisitUnshareWithTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ShareWithTenantRequestObject struct {
+	ID ThreadID `json:"id"`
+}
+
+type ShareWithTenantResponseObject interface {
+	VisitShareWithTenantResponse(w http.ResponseWriter) error
+}
+
+type ShareWithTenant200JSONResponse Shares
+
+func (response ShareWithTenant200JSONResponse) VisitShareWithTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type ShareWithTenantdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response ShareWithTenantdefaultJSONResponse) VisitShareWithTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTranscriptRequestObject struct {
+	ID     ThreadID `json:"id"`
+	Params GetTranscriptParams
+}
+
+type GetTranscriptResponseObject interface {
+	VisitGetTranscriptResponse(w http.ResponseWriter) error
+}
+
+type GetTranscript200JSONResponse Transcript
+
+func (response GetTranscript200JSONResponse) VisitGetTranscriptResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(200)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type GetTranscriptdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response GetTranscriptdefaultJSONResponse) VisitGetTranscriptResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -4350,12 +5313,21 @@ type StrictServerInterface interface {
 	// TestReranker Have the reranker order three made-up excerpts
 	// (POST /admin/v1/reranker/test)
 	TestReranker(ctx context.Context, request TestRerankerRequestObject) (TestRerankerResponseObject, error)
+	// GetRetention Show how long the tenant's threads are kept
+	// (GET /admin/v1/retention)
+	GetRetention(ctx context.Context, request GetRetentionRequestObject) (GetRetentionResponseObject, error)
+	// UpdateRetention Change how long the tenant's threads are kept
+	// (PUT /admin/v1/retention)
+	UpdateRetention(ctx context.Context, request UpdateRetentionRequestObject) (UpdateRetentionResponseObject, error)
 	// GetSettings Show the tenant's settings
 	// (GET /admin/v1/settings)
 	GetSettings(ctx context.Context, request GetSettingsRequestObject) (GetSettingsResponseObject, error)
 	// UpdateSettings Change the tenant's settings
 	// (PUT /admin/v1/settings)
 	UpdateSettings(ctx context.Context, request UpdateSettingsRequestObject) (UpdateSettingsResponseObject, error)
+	// ListSharedThreads List the threads that others have shared with the caller
+	// (GET /admin/v1/shared-threads)
+	ListSharedThreads(ctx context.Context, request ListSharedThreadsRequestObject) (ListSharedThreadsResponseObject, error)
 	// ListSignIns List sign-ins, newest first
 	// (GET /admin/v1/sign-ins)
 	ListSignIns(ctx context.Context, request ListSignInsRequestObject) (ListSignInsResponseObject, error)
@@ -4392,6 +5364,12 @@ type StrictServerInterface interface {
 	// FoldThread Fold a thread from its next request on
 	// (POST /admin/v1/threads/{id}/fold)
 	FoldThread(ctx context.Context, request FoldThreadRequestObject) (FoldThreadResponseObject, error)
+	// ListFolds List a thread's folds, oldest first
+	// (GET /admin/v1/threads/{id}/folds)
+	ListFolds(ctx context.Context, request ListFoldsRequestObject) (ListFoldsResponseObject, error)
+	// GetFold Show the exact detail of a fold or a turn
+	// (GET /admin/v1/threads/{id}/folds/{fold})
+	GetFold(ctx context.Context, request GetFoldRequestObject) (GetFoldResponseObject, error)
 	// ReleaseTurn Release a pinned turn
 	// (DELETE /admin/v1/threads/{id}/pins/{turn})
 	ReleaseTurn(ctx context.Context, request ReleaseTurnRequestObject) (ReleaseTurnResponseObject, error)
@@ -4401,12 +5379,36 @@ type StrictServerInterface interface {
 	// ResetThread Undo all folds and pins, as far as the window allows
 	// (POST /admin/v1/threads/{id}/reset)
 	ResetThread(ctx context.Context, request ResetThreadRequestObject) (ResetThreadResponseObject, error)
+	// SearchThread Find the excerpts of a thread that best match some words
+	// (GET /admin/v1/threads/{id}/search)
+	SearchThread(ctx context.Context, request SearchThreadRequestObject) (SearchThreadResponseObject, error)
+	// GetLastSent Show the body of the thread's last main request, as it went upstream
+	// (GET /admin/v1/threads/{id}/sent)
+	GetLastSent(ctx context.Context, request GetLastSentRequestObject) (GetLastSentResponseObject, error)
 	// GetThreadSettings Show a thread's settings, and where each comes from
 	// (GET /admin/v1/threads/{id}/settings)
 	GetThreadSettings(ctx context.Context, request GetThreadSettingsRequestObject) (GetThreadSettingsResponseObject, error)
 	// UpdateThreadSettings Change a thread's settings
 	// (PUT /admin/v1/threads/{id}/settings)
 	UpdateThreadSettings(ctx context.Context, request UpdateThreadSettingsRequestObject) (UpdateThreadSettingsResponseObject, error)
+	// ListShares Show who may read a thread
+	// (GET /admin/v1/threads/{id}/shares)
+	ListShares(ctx context.Context, request ListSharesRequestObject) (ListSharesResponseObject, error)
+	// UnshareWithTeammate Take back a teammate's share
+	// (DELETE /admin/v1/threads/{id}/shares/teammates/{name})
+	UnshareWithTeammate(ctx context.Context, request UnshareWithTeammateRequestObject) (UnshareWithTeammateResponseObject, error)
+	// ShareWithTeammate Let a teammate read and continue a thread
+	// (PUT /admin/v1/threads/{id}/shares/teammates/{name})
+	ShareWithTeammate(ctx context.Context, request ShareWithTeammateRequestObject) (ShareWithTeammateResponseObject, error)
+	// UnshareWithTenant Take back the tenant's share
+	// (DELETE /admin/v1/threads/{id}/shares/tenant)
+	UnshareWithTenant(ctx context.Context, request UnshareWithTenantRequestObject) (UnshareWithTenantResponseObject, error)
+	// ShareWithTenant Let every user of the tenant read and continue a thread
+	// (PUT /admin/v1/threads/{id}/shares/tenant)
+	ShareWithTenant(ctx context.Context, request ShareWithTenantRequestObject) (ShareWithTenantResponseObject, error)
+	// GetTranscript Render a thread as files
+	// (GET /admin/v1/threads/{id}/transcript)
+	GetTranscript(ctx context.Context, request GetTranscriptRequestObject) (GetTranscriptResponseObject, error)
 	// RevokeToken Revoke a token
 	// (DELETE /admin/v1/tokens/{id})
 	RevokeToken(ctx context.Context, request RevokeTokenRequestObject) (RevokeTokenResponseObject, error)
@@ -5259,6 +6261,72 @@ func (sh *strictHandler) TestReranker(ctx *gin.Context) {
 	}
 }
 
+// GetRetention operation middleware
+func (sh *strictHandler) GetRetention(ctx *gin.Context) {
+	var request GetRetentionRequestObject
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetRetention(ctx, request.(GetRetentionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetRetention")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetRetentionResponseObject); ok {
+		if err := validResponse.VisitGetRetentionResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UpdateRetention operation middleware
+func (sh *strictHandler) UpdateRetention(ctx *gin.Context) {
+	var request UpdateRetentionRequestObject
+
+	var body UpdateRetentionJSONRequestBody
+	var err error
+	// A request validator built on kin-openapi's openapi3filter with
+	// KeepValidatedValue leaves the value it validated on the body. Bind
+	// that value, matching member names exactly, so the handler receives
+	// what was validated instead of a second, case-insensitive decode.
+	if vb, ok := ctx.Request.Body.(interface{ ValidatedValue() any }); !ok || runtime.BindJSONValue(vb.ValidatedValue(), &body) != nil {
+		err = ctx.ShouldBindJSON(&body)
+	} else if binding.Validator != nil {
+		// ShouldBindJSON runs the struct validator after decoding; keep that.
+		err = binding.Validator.ValidateStruct(&body)
+	}
+	if err != nil {
+		sh.options.RequestErrorHandlerFunc(ctx, err)
+		return
+	}
+	request.Body = &body
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.UpdateRetention(ctx, request.(UpdateRetentionRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UpdateRetention")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(UpdateRetentionResponseObject); ok {
+		if err := validResponse.VisitUpdateRetentionResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetSettings operation middleware
 func (sh *strictHandler) GetSettings(ctx *gin.Context) {
 	var request GetSettingsRequestObject
@@ -5318,6 +6386,32 @@ func (sh *strictHandler) UpdateSettings(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(UpdateSettingsResponseObject); ok {
 		if err := validResponse.VisitUpdateSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListSharedThreads operation middleware
+func (sh *strictHandler) ListSharedThreads(ctx *gin.Context, params ListSharedThreadsParams) {
+	var request ListSharedThreadsRequestObject
+
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListSharedThreads(ctx, request.(ListSharedThreadsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListSharedThreads")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListSharedThreadsResponseObject); ok {
+		if err := validResponse.VisitListSharedThreadsResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {
@@ -5684,6 +6778,59 @@ func (sh *strictHandler) FoldThread(ctx *gin.Context, id ThreadID) {
 	}
 }
 
+// ListFolds operation middleware
+func (sh *strictHandler) ListFolds(ctx *gin.Context, id ThreadID) {
+	var request ListFoldsRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListFolds(ctx, request.(ListFoldsRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListFolds")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListFoldsResponseObject); ok {
+		if err := validResponse.VisitListFoldsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetFold operation middleware
+func (sh *strictHandler) GetFold(ctx *gin.Context, id ThreadID, fold string) {
+	var request GetFoldRequestObject
+
+	request.ID = id
+	request.Fold = fold
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetFold(ctx, request.(GetFoldRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetFold")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetFoldResponseObject); ok {
+		if err := validResponse.VisitGetFoldResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // ReleaseTurn operation middleware
 func (sh *strictHandler) ReleaseTurn(ctx *gin.Context, id ThreadID, turn int) {
 	var request ReleaseTurnRequestObject
@@ -5764,6 +6911,59 @@ func (sh *strictHandler) ResetThread(ctx *gin.Context, id ThreadID) {
 	}
 }
 
+// SearchThread operation middleware
+func (sh *strictHandler) SearchThread(ctx *gin.Context, id ThreadID, params SearchThreadParams) {
+	var request SearchThreadRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.SearchThread(ctx, request.(SearchThreadRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "SearchThread")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(SearchThreadResponseObject); ok {
+		if err := validResponse.VisitSearchThreadResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetLastSent operation middleware
+func (sh *strictHandler) GetLastSent(ctx *gin.Context, id ThreadID) {
+	var request GetLastSentRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetLastSent(ctx, request.(GetLastSentRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetLastSent")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetLastSentResponseObject); ok {
+		if err := validResponse.VisitGetLastSentResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
 // GetThreadSettings operation middleware
 func (sh *strictHandler) GetThreadSettings(ctx *gin.Context, id ThreadID) {
 	var request GetThreadSettingsRequestObject
@@ -5827,6 +7027,165 @@ func (sh *strictHandler) UpdateThreadSettings(ctx *gin.Context, id ThreadID) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(UpdateThreadSettingsResponseObject); ok {
 		if err := validResponse.VisitUpdateThreadSettingsResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ListShares operation middleware
+func (sh *strictHandler) ListShares(ctx *gin.Context, id ThreadID) {
+	var request ListSharesRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ListShares(ctx, request.(ListSharesRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ListShares")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ListSharesResponseObject); ok {
+		if err := validResponse.VisitListSharesResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UnshareWithTeammate operation middleware
+func (sh *strictHandler) UnshareWithTeammate(ctx *gin.Context, id ThreadID, name UserName) {
+	var request UnshareWithTeammateRequestObject
+
+	request.ID = id
+	request.Name = name
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.UnshareWithTeammate(ctx, request.(UnshareWithTeammateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UnshareWithTeammate")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(UnshareWithTeammateResponseObject); ok {
+		if err := validResponse.VisitUnshareWithTeammateResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ShareWithTeammate operation middleware
+func (sh *strictHandler) ShareWithTeammate(ctx *gin.Context, id ThreadID, name UserName) {
+	var request ShareWithTeammateRequestObject
+
+	request.ID = id
+	request.Name = name
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ShareWithTeammate(ctx, request.(ShareWithTeammateRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ShareWithTeammate")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ShareWithTeammateResponseObject); ok {
+		if err := validResponse.VisitShareWithTeammateResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// UnshareWithTenant operation middleware
+func (sh *strictHandler) UnshareWithTenant(ctx *gin.Context, id ThreadID) {
+	var request UnshareWithTenantRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.UnshareWithTenant(ctx, request.(UnshareWithTenantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "UnshareWithTenant")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(UnshareWithTenantResponseObject); ok {
+		if err := validResponse.VisitUnshareWithTenantResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// ShareWithTenant operation middleware
+func (sh *strictHandler) ShareWithTenant(ctx *gin.Context, id ThreadID) {
+	var request ShareWithTenantRequestObject
+
+	request.ID = id
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.ShareWithTenant(ctx, request.(ShareWithTenantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "ShareWithTenant")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(ShareWithTenantResponseObject); ok {
+		if err := validResponse.VisitShareWithTenantResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// GetTranscript operation middleware
+func (sh *strictHandler) GetTranscript(ctx *gin.Context, id ThreadID, params GetTranscriptParams) {
+	var request GetTranscriptRequestObject
+
+	request.ID = id
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.GetTranscript(ctx, request.(GetTranscriptRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "GetTranscript")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(GetTranscriptResponseObject); ok {
+		if err := validResponse.VisitGetTranscriptResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

@@ -34,7 +34,7 @@ components:
   parameters:
     UserName: { name: name, in: path, required: true, schema: { type: string } }
     ThreadID:
-      { name: id, in: path, required: true, description: The `thread` of a request's note., schema: { type: string } }
+      { name: id, in: path, required: true, description: "The `thread` of a request's note, or a unique prefix of 4 characters or more.", schema: { type: string } }
     Cursor: { name: cursor, in: query, description: The `next_cursor` of the page before., schema: { type: string } }
     Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
 

@@ -6,6 +6,11 @@ paths:
       x-access: member
       parameters:
         - { name: user, in: query, description: Only this user's threads., schema: { type: string } }
+        - { name: model, in: query, description: "Only threads whose model has this in its name, in either letter case.", schema: { type: string } }
+        - { name: since, in: query, description: Only threads that were active at this time or later., schema: { type: string, format: date-time } }
+        - { name: source, in: query, description: "Only threads whose `source` begins with this, in either letter case.", schema: { type: string } }
+        - { name: subagents, in: query, description: Whether threads that have a `parent` are listed., schema: { type: boolean, default: true } }
+        - { name: prompts, in: query, description: "Adds `prompt` to the caller's own threads, at one more query for each.", schema: { type: boolean, default: false } }
         - $ref: "#/components/parameters/Cursor"
         - $ref: "#/components/parameters/Limit"
       responses:
@@ -86,6 +91,9 @@ components:
         id: { type: string }
         user: { type: string }
         source: { type: string, description: The id under which the client knows the conversation; may be empty. }
+        parent: { type: string, description: "For a subagent of a Claude Code session, the session's thread.", x-go-type-skip-optional-pointer: true }
+        marker: { type: string, description: "For the owner, what to type in a prompt in order to continue the thread.", x-go-type-skip-optional-pointer: true }
+        prompt: { type: string, description: "For the owner, in a list with `prompts`: the start of the first prompt, if it is in the archive.", x-go-type-skip-optional-pointer: true }
         created_at: { type: string, format: date-time }
         updated_at: { type: string, format: date-time }
         model: { type: string }

@@ -18,8 +18,12 @@ import (
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
-// maxPage is the contract's largest page.
-const maxPage = 1000
+const (
+	// maxPage is the contract's largest page.
+	maxPage = 1000
+	// defaultRows is where a table or JSON ends unless a flag says otherwise.
+	defaultRows = 100
+)
 
 // call is one run of a command.
 type call struct {
@@ -27,7 +31,10 @@ type call struct {
 	env            Environment
 	remote         RemoteOptions
 	json, csv, yes bool
-	limit          uint
+	// limit is where a list ends, or 0 for nowhere. It follows from --limit (asked) and --all.
+	limit uint
+	asked *uint
+	all   bool
 
 	cmd  *cobra.Command
 	args []string
@@ -59,6 +66,13 @@ func (c *call) execute(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	defer c.fail(nil)
+	switch {
+	case c.all:
+	case c.asked != nil:
+		c.limit = *c.asked
+	case c.paged && !c.csv:
+		c.limit = defaultRows
+	}
 	if c.confirm != "" && !c.yes {
 		if err := Confirm(cmd, c.expand(c.confirm)); err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
@@ -96,7 +110,7 @@ func (c *call) fetchAndPrint() error {
 }
 
 // fetch returns the first page with the rows of all later ones, or nil for a reply with no body.
-// A next_cursor is left only if --limit ended the list early.
+// A next_cursor is left only if the limit ended the list early.
 func (c *call) fetch(send func(*call) (*http.Response, error)) (*value, error) {
 	c.cursor, c.rows = "", 0
 	all, err := read(send(c)) //nolint:bodyclose // read closes it.

@@ -23,7 +23,7 @@ func topics() []command {
 	return []command{
 		whoami(), users(), tokens(), keys(), tenantsTopic(), export(), audit(),
 		sso(), invites(), signIns(),
-		threads(), settings(), reranker(),
+		threads(), folds(), unfold(), peek(), transcript(), shares(), retention(), settings(), reranker(),
 		status(), stats(), calls(), limits(),
 	}
 }
@@ -41,7 +41,7 @@ type command struct {
 	confirm, done string
 	// columns names the fields of a reply's list that its table shows, in order.
 	columns string
-	// paged adds --limit. The call must pass c.page as its request editor.
+	// paged adds --limit and --all. The call must pass c.page as its request editor.
 	paged bool
 	call  func(c *call) (*http.Response, error)
 	// text, unless nil, prints the reply for people in place of the usual fields and tables.
@@ -96,7 +96,9 @@ func (d command) build(env Environment, parent string) *cobra.Command {
 		}
 	}
 	if d.paged {
-		flags.UintVar(&c.limit, "limit", 0, "stop after `N` rows (default: all)")
+		flags.Var(flag(&c.asked, "", ""), "limit", fmt.Sprintf("stop after `N` rows (default %d, and all with --csv)", defaultRows))
+		flags.BoolVar(&c.all, "all", false, "fetch every row")
+		cmd.MarkFlagsMutuallyExclusive("limit", "all")
 	}
 	if d.confirm != "" {
 		flags.BoolVarP(&c.yes, "yes", "y", false, "do it without asking")

@@ -20,7 +20,7 @@ func limits() command {
 		flag(&newUsers, "new-users", "the limits that a new user starts with"),
 	}
 	return command{use: "limits", short: "Cap spend, request rates and models", children: []command{{
-		use: "show", short: "Show limits and how much of them is used", flags: scope, text: printLimits,
+		use: "show", short: "Show limits and how much of them is used: the tenant's, or a member's own", flags: scope, text: printLimits,
 		call: func(c *call) (*http.Response, error) {
 			switch {
 			case user != nil && newUsers:
@@ -29,6 +29,13 @@ func limits() command {
 				return c.api.GetUserLimits(c.ctx, *user)
 			case newUsers:
 				return c.api.GetDefaultLimits(c.ctx)
+			}
+			me, err := read(c.api.GetMe(c.ctx)) //nolint:bodyclose // read closes it.
+			if err != nil {
+				return nil, err
+			}
+			if me.get("role").String() == string(api.RoleMember) {
+				return c.api.GetUserLimits(c.ctx, me.get("name").String())
 			}
 			return c.api.GetTenantLimits(c.ctx)
 		},

@@ -16,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-const thereIsMore = "There is more; raise --limit, or give --limit 0 for all."
+const thereIsMore = "There is more; raise --limit, or give --all."
 
 // hidden reports whether a terminal would act on r, or show text in another order for it.
 func hidden(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) }
@@ -66,10 +66,19 @@ func (c *call) rowsOf(reply *value) []*value {
 
 func (c *call) printJSON(reply *value) error {
 	data, err := json.Marshal(reply, jsontext.WithIndent("  "))
-	for line := range strings.Lines(string(data)) {
-		fmt.Fprintln(c.out, safe(strings.TrimSuffix(line, "\n")))
-	}
+	c.printText(string(data))
 	return err
+}
+
+// printText writes text with its line breaks and tabs, and nothing else that a terminal acts on.
+func (c *call) printText(text string) {
+	for line := range strings.Lines(strings.ReplaceAll(text, "\r\n", "\n")) {
+		parts := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		for i, part := range parts {
+			parts[i] = safe(part)
+		}
+		fmt.Fprintln(c.out, strings.Join(parts, "\t"))
+	}
 }
 
 // printCSV writes the table's columns and then every other field, with exact values.

@@ -77,8 +77,11 @@ func printStats(c *call, report *value) {
 	for _, row := range rows {
 		row.set(by, row.get("group"))
 	}
-	if by == "thread" {
+	switch by {
+	case "thread":
 		by += " user"
+	case "key":
+		by += " label"
 	}
 	c.usageTable(by, rows)
 }
@@ -104,7 +107,7 @@ func calls() command {
 	var p api.GetUsageParams
 	return command{
 		use: "calls [REQUEST_ID]", short: "List upstream calls, newest first, or find one by the API's request-id",
-		columns: "started_at user thread model status note.action dollars saved request_id", paged: true, flags: usageFilters(&p),
+		columns: "started_at user thread purpose model status note.action dollars saved request_id", paged: true, flags: usageFilters(&p),
 		call: func(c *call) (*http.Response, error) {
 			filter := api.ListCallsParams{Period: p.Period, From: p.From, To: p.To, User: p.User, Thread: p.Thread, Model: p.Model, Key: p.Key, Mode: p.Mode}
 			if len(c.args) > 0 {

@@ -72,6 +72,8 @@ func member(t *testing.T, g *gatewaytest.Gateway, c call, collection string) str
 		return decode[api.SignInPage](t, g.Do(c.owner.Token, "GET", "/admin/v1/sign-ins", ""), 200).SignIns[0].ID.String()
 	case "folds":
 		return "t0"
+	case "teammates":
+		return "admin"
 	case "pins":
 		return "0"
 	case "keys":

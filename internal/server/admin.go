@@ -34,6 +34,8 @@ type rule struct {
 	api.Operation
 	// body is the type of the request body, or nil if the operation has none.
 	body reflect.Type
+	// query names the parameters that its query may have.
+	query []string
 }
 
 // rules reads the contract.
@@ -52,6 +54,9 @@ func rules() (map[route]rule, error) {
 		r := rule{Operation: op}
 		if body, ok := method.Type.In(1).FieldByName("Body"); ok {
 			r.body = body.Type.Elem()
+		}
+		if params, ok := method.Type.In(1).FieldByName("Params"); ok {
+			r.query = tagNames(params.Type, "form")
 		}
 		table[route{op.Method, toGin.Replace(op.Path)}] = r
 	}
@@ -102,6 +107,9 @@ func (s *server) guard(c *gin.Context, r rule) {
 		err = cleanParameters(c)
 	}
 	if err == nil {
+		err = checkQuery(c.Request.URL.RawQuery, r.query)
+	}
+	if err == nil {
 		err = cleanBody(c.Writer, c.Request, r.body)
 	}
 	if err != nil {
@@ -111,7 +119,36 @@ func (s *server) guard(c *gin.Context, r rule) {
 	ctx, cancel := context.WithTimeout(context.WithValue(c.Request.Context(), callerKey{}, caller), adminTimeout)
 	defer cancel()
 	c.Request = c.Request.WithContext(ctx)
+	if err := s.completeThreadID(c, r); err != nil {
+		s.fail(c, err)
+		return
+	}
 	c.Next()
+}
+
+// completeThreadID puts a whole id in the place of a prefix where an operation would take it as it
+// stands: in a filter, and in the path that an audit row records. An id that is not found stays,
+// since usage outlives its thread.
+func (s *server) completeThreadID(c *gin.Context, r rule) error {
+	query := c.Request.URL.Query()
+	inPath := r.Method != http.MethodGet && strings.HasPrefix(r.Path, adminPrefix+"threads/{id}")
+	id := query.Get("thread")
+	if inPath {
+		id = c.Param("id")
+	}
+	info, err := s.thread(c.Request.Context(), id)
+	switch {
+	case errors.Is(err, pleat.ErrNotFound):
+		return nil
+	case err != nil:
+		return err
+	case inPath:
+		c.Params[0].Value = info.Ref.Thread
+	default:
+		query["thread"][0] = info.Ref.Thread
+		c.Request.URL.RawQuery = query.Encode()
+	}
+	return nil
 }
 
 // admit applies an access rule. It refuses everybody if there is none.
@@ -141,12 +178,16 @@ func admit(caller *tenants.Identity, access api.Access, named string) error {
 func cleanParameters(c *gin.Context) error {
 	for i, p := range c.Params {
 		value := tenants.Trim(p.Value)
-		if !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
+		if !printable(value) {
 			return &refusal{http.StatusBadRequest, p.Key + ": is not printable text"}
 		}
 		c.Params[i].Value = value
 	}
 	return nil
+}
+
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
 type callerKey struct{}

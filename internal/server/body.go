@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"net/url"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -82,7 +85,7 @@ func fieldName(p jsontext.Pointer) string {
 func mismatch(wrong *json.SemanticError) string {
 	want := wrong.GoType
 	if errors.Is(wrong, json.ErrUnknownName) {
-		return "unknown field; " + fieldsOf(want)
+		return "unknown field; " + choices("fields", tagNames(want, "json"))
 	}
 	if errors.Is(wrong, api.ErrNotATurn) {
 		return api.ErrNotATurn.Error()
@@ -107,14 +110,32 @@ func mismatch(wrong *json.SemanticError) string {
 	}
 }
 
-func fieldsOf(object reflect.Type) string {
-	var names []string
+// checkQuery refuses what the generated code would ignore: a mistyped filter must not widen a report.
+func checkQuery(raw string, known []string) error {
+	query, err := url.ParseQuery(raw)
+	if err != nil {
+		return &refusal{http.StatusBadRequest, "the query is not valid; join parameters with &, and percent-encode ; and %"}
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(known, name) {
+			return &refusal{http.StatusBadRequest, fieldName(jsontext.Pointer(name)) + ": unknown parameter; " + choices("parameters", known)}
+		}
+	}
+	return nil
+}
+
+// tagNames returns the names that a struct's fields have under a tag.
+func tagNames(object reflect.Type, tag string) (names []string) {
 	for field := range object.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		name, _, _ := strings.Cut(field.Tag.Get(tag), ",")
 		names = append(names, name)
 	}
+	return names
+}
+
+func choices(what string, names []string) string {
 	if len(names) == 0 {
 		return "this operation takes none"
 	}
-	return "the fields are " + strings.Join(names, ", ")
+	return "the " + what + " are " + strings.Join(names, ", ")
 }

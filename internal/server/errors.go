@@ -53,6 +53,10 @@ func explain(err error) *refusal {
 		return &refusal{http.StatusNotFound, err.Error()}
 	case errors.Is(err, pleat.ErrNotFound):
 		return &refusal{http.StatusNotFound, "no such thread"}
+	case errors.Is(err, pleat.ErrAmbiguous):
+		return &refusal{http.StatusConflict, pleat.ErrAmbiguous.Error()}
+	case errors.Is(err, pleat.ErrNoArchive):
+		return &refusal{http.StatusGone, pleat.ErrNoArchive.Error()}
 	case errors.Is(err, tenants.ErrNameTaken), errors.Is(err, tenants.ErrNoReranker):
 		return &refusal{http.StatusConflict, err.Error()}
 	case errors.Is(err, tenants.ErrTenantTaken), errors.Is(err, tenants.ErrLastAdmin), errors.Is(err, tenants.ErrLastOperator):

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"time"
 
 	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/tenants"
 	"github.com/pleat-gateway/pleat/internal/threads"
 )
 
@@ -14,7 +16,14 @@ func (s *server) ListThreads(ctx context.Context, r api.ListThreadsRequestObject
 		return nil, err
 	}
 	caller := callerOf(ctx)
-	query := threads.ListQuery{Tenant: caller.Tenant, User: reach(caller), Cursor: q.Cursor, Limit: q.Limit}
+	query := threads.ListQuery{
+		Tenant: caller.Tenant, User: reach(caller), Cursor: q.Cursor, Limit: q.Limit,
+		Model: tenants.Trim(valueOr(r.Params.Model, "")), Source: tenants.Trim(valueOr(r.Params.Source, "")),
+		Since: valueOr(r.Params.Since, time.Time{}), NoSubagents: !valueOr(r.Params.Subagents, true),
+	}
+	if !printable(query.Model) || !printable(query.Source) {
+		return nil, &pleat.FieldError{Field: "model or source", Reason: "is not printable text"}
+	}
 	if r.Params.User != nil {
 		user, err := s.user(ctx, *r.Params.User)
 		if err != nil {
@@ -23,7 +32,13 @@ func (s *server) ListThreads(ctx context.Context, r api.ListThreadsRequestObject
 		query.User = &user.ID
 	}
 	page, err := s.Threads.List(ctx, query)
-	return api.ListThreads200JSONResponse{Threads: each(page.Threads, threadJSON), NextCursor: page.Next}, err
+	list := each(page.Threads, func(info threads.Info) api.Thread { return threadJSON(caller, info) })
+	for i, info := range page.Threads {
+		if err == nil && valueOr(r.Params.Prompts, false) && info.Ref.Owner == readerOf(caller) {
+			list[i].Prompt, err = s.Engine.FirstPrompt(ctx, info.Ref)
+		}
+	}
+	return api.ListThreads200JSONResponse{Threads: list, NextCursor: page.Next}, err
 }
 
 func (s *server) GetThread(ctx context.Context, r api.GetThreadRequestObject) (api.GetThreadResponseObject, error) {
@@ -63,14 +78,10 @@ func (s *server) DeleteThread(ctx context.Context, r api.DeleteThreadRequestObje
 	return api.DeleteThread204Response{}, s.Engine.Delete(ctx, info.Ref)
 }
 
-// thread finds a thread within the caller's reach. Any other does not exist for them.
+// thread finds a thread within the caller's reach, by its id or a prefix. Any other does not exist for them.
 func (s *server) thread(ctx context.Context, id string) (threads.Info, error) {
 	caller := callerOf(ctx)
-	info, err := s.Threads.Find(ctx, caller.Tenant, id)
-	if only := reach(caller); err == nil && only != nil && info.Ref.User != only.String() {
-		return threads.Info{}, pleat.ErrNotFound
-	}
-	return info, err
+	return s.Threads.Find(ctx, caller.Tenant, reach(caller), id)
 }
 
 // onThread acts on a thread within the caller's reach, and describes it afterwards.
@@ -87,21 +98,24 @@ func (s *server) onThread(ctx context.Context, id string, act func(pleat.Ref) er
 		return api.ThreadStateJSONResponse{}, err
 	}
 	info.Summary = thread.Summary
-	t := threadJSON(info)
+	t := threadJSON(callerOf(ctx), info)
 	return api.ThreadStateJSONResponse{
-		ID: t.ID, User: t.User, Source: t.Source, CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, Model: t.Model,
+		ID: t.ID, User: t.User, Source: t.Source, Parent: t.Parent, Marker: t.Marker, CreatedAt: t.CreatedAt, UpdatedAt: t.UpdatedAt, Model: t.Model,
 		TurnCount: t.TurnCount, CutTurn: t.CutTurn, Pinned: t.Pinned, Original: t.Original, Estimate: t.Estimate, Window: t.Window,
 		Turns:   each(thread.Turns, func(turn pleat.Turn) api.Turn { return turnJSON(thread.Summary, turn) }),
 		Pending: each(thread.Pending, pendingJSON),
 	}, nil
 }
 
-func threadJSON(info threads.Info) api.Thread {
-	s := info.Summary
+func threadJSON(caller *tenants.Identity, info threads.Info) api.Thread {
+	s, marker := info.Summary, ""
+	if info.Ref.Owner == readerOf(caller) {
+		marker = pleat.Marker(info.Ref.Thread)
+	}
 	return api.Thread{
 		ID: info.Ref.Thread, User: info.UserName, Source: info.Source, CreatedAt: info.Created.UTC(), UpdatedAt: info.Updated.UTC(),
 		Model: s.Model, TurnCount: s.Turns, CutTurn: s.CutTurn, Pinned: listOf(s.Pinned),
-		Original: s.Original, Estimate: s.Estimate, Window: s.Window,
+		Original: s.Original, Estimate: s.Estimate, Window: s.Window, Parent: info.Parent, Marker: marker,
 	}
 }
 

@@ -71,6 +71,12 @@ type Page struct {
 // becomes active between two pages moves to the front, so no thread is listed twice.
 // A cursor that List did not issue gives a *rewrite.FieldError.
 func (s *Store) List(ctx context.Context, q ListQuery) (Page, error) {
+	return s.list(ctx, q, s.listRows)
+}
+
+type rowLister func(ctx context.Context, q ListQuery, before cursor, maxRows int64) ([]store.FindThreadRow, error)
+
+func (s *Store) list(ctx context.Context, q ListQuery, listRows rowLister) (Page, error) {
 	const what = "list threads"
 	before, ok := parseCursor(q.Cursor)
 	if !ok {
@@ -86,7 +92,7 @@ func (s *Store) List(ctx context.Context, q ListQuery) (Page, error) {
 		return Page{}, err
 	}
 	// One row more than the page tells whether another page follows.
-	rows, err := s.listRows(ctx, q, before, int64(limit)+1)
+	rows, err := listRows(ctx, q, before, int64(limit)+1)
 	if err != nil {
 		return Page{}, describe(what, err)
 	}
