@@ -81,13 +81,20 @@ func (s *Service) underIssuer(ctx context.Context, issuer Issuer, account tenant
 
 // issuerOfJWT picks the issuer by claims that are not verified yet.
 func (s *Service) issuerOfJWT(ctx context.Context, raw string) (Issuer, error) {
-	var said jwt.RegisteredClaims
+	var said struct {
+		jwt.RegisteredClaims
+		Party string `json:"azp"`
+	}
 	token, _, err := jwt.NewParser().ParseUnverified(raw, &said)
 	if err != nil || !slices.Contains(algorithms(), token.Method.Alg()) || !strings.HasPrefix(said.Issuer, "http") || !printable(said.Issuer) {
 		return Issuer{}, tenants.ErrForeignToken
 	}
 	audiences := slices.DeleteFunc(said.Audience, func(a string) bool { return !printable(a) })
 	rows, err := s.queries.IssuersOfToken(ctx, store.IssuersOfTokenParams{Issuer: said.Issuer, Audiences: audiences})
+	// Providers add audiences that all their clients share, and any tenant could claim one of those.
+	if len(rows) > 1 && slices.Contains(audiences, said.Party) {
+		rows, err = s.queries.IssuersOfToken(ctx, store.IssuersOfTokenParams{Issuer: said.Issuer, Audiences: []string{said.Party}})
+	}
 	switch {
 	case err != nil:
 		return Issuer{}, fmt.Errorf("find a token's issuer: %w", err)

@@ -3,6 +3,7 @@ package signin
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -50,6 +51,21 @@ func (p Policy) verifiedEmail(c claims) string {
 		return ""
 	}
 	return c.text(p.EmailClaim)
+}
+
+// merge lays more over c. An email_verified vouches only for the address that came with it.
+func (p Policy) merge(c, more claims) claims {
+	merged := claims{}
+	maps.Copy(merged, c)
+	maps.Copy(merged, more)
+	email := merged.text(p.EmailClaim)
+	delete(merged, "email_verified")
+	for _, source := range []claims{c, more} {
+		if verified, ok := source["email_verified"]; ok && source.text(p.EmailClaim) == email {
+			merged["email_verified"] = verified
+		}
+	}
+	return merged
 }
 
 func (p Policy) usesGroups() bool { return len(p.AllowedGroups)+len(p.AdminGroups) > 0 }

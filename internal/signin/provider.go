@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -227,7 +226,7 @@ func (p *provider) scopes(policy Policy) []string {
 }
 
 // withUserinfo adds to c what the userinfo endpoint says of the same subject.
-func (s *Service) withUserinfo(ctx context.Context, p *provider, token *oauth2.Token, subject string, c claims) (claims, error) {
+func (s *Service) withUserinfo(ctx context.Context, p *provider, policy Policy, token *oauth2.Token, subject string, c claims) (claims, error) {
 	if err := s.checkEndpoint("userinfo_endpoint", p.UserInfoEndpoint()); err != nil {
 		return nil, err
 	}
@@ -236,11 +235,7 @@ func (s *Service) withUserinfo(ctx context.Context, p *provider, token *oauth2.T
 	if err != nil || info.Subject != subject || info.Claims(&more) != nil {
 		return nil, away("%s", reason(err, "its userinfo endpoint did not describe the user"))
 	}
-	merged := claims{}
-	maps.Copy(merged, c)
-	delete(merged, "email_verified") // It must vouch for the address that came with it.
-	maps.Copy(merged, more)
-	return merged, nil
+	return policy.merge(c, more), nil
 }
 
 // describe returns the claims behind a reply of the token endpoint. known are those of the last
@@ -252,7 +247,7 @@ func (s *Service) describe(ctx context.Context, p *provider, i Issuer, token *oa
 		if !hasUserinfo {
 			return known, nil
 		}
-		return s.withUserinfo(ctx, p, token, known.text("sub"), nil)
+		return s.withUserinfo(ctx, p, i.Policy, token, known.text("sub"), nil)
 	}
 	id, c, err := p.verify(ctx, i, raw)
 	switch {
@@ -261,7 +256,7 @@ func (s *Service) describe(ctx context.Context, p *provider, i Issuer, token *oa
 	case err != nil, known == nil && id.Nonce != nonce, known != nil && id.Subject != known.text("sub"):
 		return nil, away("its ID token is not valid for this sign-in")
 	case hasUserinfo && i.lacks(c):
-		return s.withUserinfo(ctx, p, token, id.Subject, c)
+		return s.withUserinfo(ctx, p, i.Policy, token, id.Subject, c)
 	}
 	return c, nil
 }

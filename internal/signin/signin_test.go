@@ -138,6 +138,7 @@ func TestProvidersOwnJWTs(t *testing.T) {
 	assert.Equal(t, 422, w.setIssuer(outsider, oidctest.ClientID).Status)
 	require.Equal(t, 200, w.setIssuer(outsider, "second").Status)
 	assert.Equal(t, 401, w.status(w.idp.JWT("a", func(c *oidctest.Claims) { c.Audience = append(c.Audience, "second") })))
+	assert.Equal(t, me.Tenant, w.me(w.idp.JWT("a", func(c *oidctest.Claims) { c.Audience, c.Party = append(c.Audience, "second"), oidctest.ClientID })).Tenant)
 	assert.Equal(t, "invalid_request", w.post("/oauth/device", "").Error)
 
 	require.Equal(t, 204, w.Do(w.AdminToken, "DELETE", "/admin/v1/sso", "").Status)

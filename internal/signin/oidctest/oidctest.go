@@ -130,6 +130,7 @@ type Claims struct {
 	Groups        []string `json:"groups,omitempty"`
 	EmailVerified bool     `json:"email_verified"`
 	Nonce         string   `json:"nonce,omitempty"`
+	Party         string   `json:"azp,omitempty"`
 }
 
 // JWT returns a signed token of a user, valid for an hour. Each change may alter its claims.
