@@ -16,6 +16,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/connect"
 	"github.com/pleat-gateway/pleat/internal/login"
 	"github.com/pleat-gateway/pleat/internal/tenants"
+	"github.com/pleat-gateway/pleat/plugin"
 )
 
 func connectCommand(j *joining) *cobra.Command {
@@ -79,7 +80,11 @@ func (j *joining) connect(gateway *url.URL, managed string) error {
 	if err != nil {
 		return err
 	}
-	if changed {
+	installed, err := j.installPlugin(client, gateway, helper)
+	if err != nil {
+		return err
+	}
+	if changed || installed {
 		j.say("Set Claude Code up in %s. Start `claude` anew to use the gateway; `gateway disconnect` takes this back.", client.File)
 	} else {
 		j.say("Claude Code is already set up in %s.", client.File)
@@ -98,6 +103,21 @@ For an organisation's managed-settings.json:
 		j.say("Warning: %s", warning)
 	}
 	return err
+}
+
+func (j *joining) installPlugin(client connect.Client, gateway *url.URL, helper string) (changed bool, _ error) {
+	files, err := plugin.Files(gateway.String(), helper+" --headers")
+	if err != nil {
+		return false, err
+	}
+	changed, kept, err := client.Install(j.cmd.Context(), files)
+	for _, path := range kept {
+		j.say("Warning: left %s alone, since it is not as Pleat wrote it. Delete it and connect again to get the plugin's own.", path)
+	}
+	if changed {
+		j.say("Installed the plugin in %s.", client.PluginDir())
+	}
+	return changed, err
 }
 
 // helper returns the command that prints a token whatever its environment and working folder.
@@ -160,7 +180,7 @@ func unauthorized(err error) bool {
 
 func disconnectCommand(j *joining) *cobra.Command {
 	return &cobra.Command{
-		Use: "disconnect", Short: "Take back what connect did to Claude Code's settings", Args: cobra.NoArgs,
+		Use: "disconnect", Short: "Take back what connect did to Claude Code's settings and plugins", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			client, err := j.claudeCode()
 			if err != nil {

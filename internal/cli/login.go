@@ -222,7 +222,8 @@ func logoutCommand(j *joining) *cobra.Command {
 }
 
 func tokenCommand(j *joining) *cobra.Command {
-	return &cobra.Command{
+	var headers bool
+	cmd := &cobra.Command{
 		Use: "token [URL]", Short: "Print an access token, renewing it when that is due", Args: cobra.MaximumNArgs(1),
 		Long: "Print an access token of your sign-in, renewing it when that is due. Claude Code runs this as its credential helper.\n" +
 			"For long-lived tokens, see `gateway tokens`.",
@@ -232,10 +233,14 @@ func tokenCommand(j *joining) *cobra.Command {
 				return err
 			}
 			token, err := j.store.Token(cmd.Context(), gateway)
-			if err == nil {
+			if err == nil && headers {
+				_, err = fmt.Fprintf(cmd.OutOrStdout(), "{\"Authorization\":%q}\n", "Bearer "+safe(token))
+			} else if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), safe(token))
 			}
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&headers, "headers", false, "print it as the JSON headers of an MCP connection")
+	return cmd
 }

@@ -1,4 +1,5 @@
-// Package connect points Claude Code's user settings at a gateway, and takes that back.
+// Package connect points Claude Code's user settings at a gateway, installs the plugin, and takes
+// both back.
 //
 // All that it does to the settings is a list of Setting values. What a new entry replaces is
 // recorded and restored with no further code.
@@ -34,6 +35,8 @@ type record struct {
 	NoFile   bool    `json:"no_file,omitzero"`
 	NoFolder bool    `json:"no_folder,omitzero"`
 	Blank    *string `json:"blank,omitzero"`
+
+	Plugin installed `json:"plugin,omitzero"`
 }
 
 func (c Client) records() string { return filepath.Join(c.Dir, "connections") }
@@ -147,13 +150,17 @@ func (c Client) Connect(ctx context.Context, settings []Setting) (changed bool, 
 // ErrNotConnected means that there is nothing to undo.
 var ErrNotConnected = errors.New("not connected")
 
-// Disconnect undoes Connect. It returns the names of the settings that it left alone because the
-// user has changed them since.
+// Disconnect undoes Connect and Install. It returns the settings and files that it left alone
+// because the user has changed them since.
 func (c Client) Disconnect(ctx context.Context) (kept []string, err error) {
 	if _, err := os.Stat(c.recordPath()); errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNotConnected
 	}
 	err = c.open(ctx, func(r record, f file) error {
+		edited, err := r.Plugin.remove(c.PluginDir())
+		if err != nil {
+			return err
+		}
 		var restored document
 		restored, kept = r.Changes.undo(f.document)
 		if err := r.restore(f, restored); err != nil {
@@ -165,6 +172,7 @@ func (c Client) Disconnect(ctx context.Context) (kept []string, err error) {
 		if len(kept) == 0 && os.Remove(c.records()) == nil {
 			_ = os.Remove(copyPath(c.Dir)) // There is rarely one, and Windows keeps a running program.
 		}
+		kept = append(kept, edited...)
 		return nil
 	})
 	return kept, err

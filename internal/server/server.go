@@ -52,6 +52,7 @@ func New(config Config) (http.Handler, error) {
 	})
 
 	router.Any("/v1/*rest", s.forward)
+	router.Any("/mcp", s.serveMCP())
 	probes := []string{http.MethodGet, http.MethodHead}
 	router.Match(probes, "/healthz", alive)
 	router.Match(probes, "/readyz", s.ready)
