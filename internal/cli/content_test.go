@@ -16,7 +16,7 @@ import (
 	"github.com/pleat-gateway/pleat/api"
 )
 
-func TestOnlyTheOwnerReadsAThread(t *testing.T) {
+func TestOnlyOwnerAndReadersSeeContent(t *testing.T) {
 	t.Parallel()
 	g, admin, member := team(t)
 	const session = "3f2b8c1e-0000-4000-8000-00000000000a"
@@ -77,6 +77,14 @@ func TestOnlyTheOwnerReadsAThread(t *testing.T) {
 	assert.Contains(t, member.refused(write), "--force")
 	member.ok(write + " --force")
 	assert.Contains(t, member.refused(write+" --format pdf"), "markdown, xml or jsonl")
+
+	member.ok("shares add " + short + " admin")
+	assert.Contains(t, admin.ok("peek "+short+" zebra0"), "zebra0 listens")
+	assert.Contains(t, admin.ok("unfold "+fold[1]), "zebra0 listens")
+	assert.NotContains(t, admin.ok(write+" --json"), "look around", "subagents are the owner's")
+	assert.Contains(t, admin.refused("threads sent "+short), "only a thread's owner")
+	member.ok("shares remove " + short + " admin")
+	assert.Contains(t, admin.refused("peek "+short+" zebra0"), "no such thread")
 }
 
 func TestATranscriptStaysInItsFolder(t *testing.T) {

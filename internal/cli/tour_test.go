@@ -119,7 +119,7 @@ func TestUsageAndLimits(t *testing.T) {
 
 	var page api.CallPage
 	require.Eventually(t, func() bool {
-		out, _, err := member.run("calls", "--thread", id, "--json")
+		out, _, err := member.run("calls", "--thread", id[:6], "--json")
 		return err == nil && json.Unmarshal([]byte(out), &page) == nil && len(page.Calls) >= 2
 	}, 10*time.Second, 20*time.Millisecond)
 	assert.Regexp(t, `note.thread +`+id, admin.ok("calls "+page.Calls[0].RequestID))

@@ -24,7 +24,7 @@ func saying(text string) engine.Transcript {
 func TestFormatsHaveTheirFiles(t *testing.T) {
 	t.Parallel()
 	for format, want := range map[Format]string{
-		" Markdown": "index.md turn-0003.md subagent-99aa.md", XML: "index.xml turn-0003.xml subagent-99aa.xml", JSONL: "messages.jsonl subagent-99aa.jsonl",
+		"Markdown": "index.md turn-0003.md subagent-99aa.md", XML: "index.xml turn-0003.xml subagent-99aa.xml", JSONL: "messages.jsonl subagent-99aa.jsonl",
 	} {
 		files, err := Files(saying("fix the build"), format)
 		require.NoError(t, err)

@@ -98,3 +98,22 @@ func FuzzParseCursor(f *testing.F) {
 		}
 	})
 }
+
+func TestFindTakesAUniquePrefix(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	s := db.idleReplica()
+	ref := db.create(s)
+	info, err := s.Find(t.Context(), db.tenant, nil, ref.Thread[:4])
+	require.NoError(t, err)
+	assert.Equal(t, ref, info.Ref)
+	_, err = s.Find(t.Context(), db.tenant, nil, ref.Thread[:3])
+	require.ErrorIs(t, err, engine.ErrNotFound)
+
+	twin := engine.Ref{Owner: ref.Owner, Thread: ref.Thread[:4] + strings.Repeat("f", 16)}
+	require.NoError(t, s.Create(t.Context(), twin, engine.Seed{Seen: time.Now()}))
+	_, err = s.Find(t.Context(), db.tenant, nil, ref.Thread[:4])
+	require.ErrorIs(t, err, engine.ErrAmbiguous)
+	_, err = s.Find(t.Context(), db.tenant, &db.tenant, ref.Thread[:4])
+	require.ErrorIs(t, err, engine.ErrNotFound, "another user does not even learn that there are two")
+}
