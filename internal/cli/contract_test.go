@@ -84,7 +84,7 @@ func leaves(prefix string, commands []command) map[string]command {
 // sampleLines returns lines that run a command with made-up arguments: with and without the optional
 // ones, as CSV, and with each flag that chooses whose data it is about.
 func sampleLines(path string, d command) []string {
-	samples := map[string]string{"SETTING=VALUE": "mode=off", "LIMIT=VALUE": "models=a"}
+	samples := map[string]string{"SETTING=VALUE": "mode=off", "LIMIT=VALUE": "models=a", "PERIOD=DAYS": "idle_days=7"}
 	bare := path
 	for _, name := range strings.Fields(d.use)[1:] {
 		sample, ok := samples[strings.Trim(name, "[].")]
@@ -142,8 +142,8 @@ func TestEveryOperationHasACommand(t *testing.T) {
 
 func TestWhatDeletesAsksFirst(t *testing.T) {
 	t.Parallel()
-	// A pin is set again as easily as it is released.
-	harmless := []string{"threads release"}
+	// A pin or a share is set again as easily as it is released.
+	harmless := []string{"threads release", "shares remove", "shares remove-team"}
 	for path, d := range leaves("", topics()) {
 		s := mock(t, func(w http.ResponseWriter, r *http.Request) {
 			assert.Empty(t, d.confirm, "%s did not wait for an answer", path)

@@ -118,7 +118,7 @@ func (g *Gateway) open(ctx context.Context, config Config) error {
 	if err != nil {
 		return err
 	}
-	g.closers = append(g.closers, func(context.Context) error { engine.Wait(); return nil })
+	g.closers = append(g.closers, func(context.Context) error { engine.Wait(); return nil }, threadStore.StartSweeping(engine.Delete))
 
 	config.Egress.Providers = rerank.Hosts()
 	guard := egress.New(config.Egress)

@@ -195,18 +195,22 @@ func TestEveryChangeCommitsWithItsAuditRowOrNotAtAll(t *testing.T) {
 			continue
 		}
 		c := prepare(t, g, op)
+		actor, token := "admin", g.AdminToken
+		if strings.Contains(op.Path, "/shares") { // not even an admin shares another's thread
+			actor, token = c.ownerName, c.owner.Token
+		}
 		_, err := conn.Exec(t.Context(), `ALTER TABLE audit_log ADD CONSTRAINT broken CHECK (actor = '') NOT VALID`)
 		require.NoError(t, err)
 		before := state()
-		assert.Equal(t, 500, g.Do(g.AdminToken, op.Method, c.path, c.body).Status, op.ID)
+		assert.Equal(t, 500, g.Do(token, op.Method, c.path, c.body).Status, op.ID)
 		assert.Equal(t, before, state(), "%s wrote outside its transaction", op.ID)
 		_, err = conn.Exec(t.Context(), `ALTER TABLE audit_log DROP CONSTRAINT broken`)
 		require.NoError(t, err)
 
-		reply := g.Do(g.AdminToken, op.Method, c.path, c.body)
+		reply := g.Do(token, op.Method, c.path, c.body)
 		require.Less(t, reply.Status, 300, "%s: %s", op.ID, reply.Body)
 		row := decode[api.AuditPage](t, g.Do(g.AdminToken, "GET", "/admin/v1/audit?limit=1", ""), 200).Entries[0]
-		assert.Equal(t, []string{"admin", strings.ToLower(op.ID), c.path}, []string{row.Actor, strings.ToLower(row.Operation), "/admin/v1/" + row.Target})
+		assert.Equal(t, []string{actor, strings.ToLower(op.ID), c.path}, []string{row.Actor, strings.ToLower(row.Operation), "/admin/v1/" + row.Target})
 	}
 	log := g.Do(g.AdminToken, "GET", "/admin/v1/audit?limit=1000", "").Body
 	assert.NotContains(t, log, "sk-secret")

@@ -136,6 +136,21 @@ func TestContract(t *testing.T) {
 				db.tb = t
 				return db.replica(), db.addUser(db.addTenant(), "member-a"), db.addUser(db.addTenant(), "member-b")
 			})
+			for _, written := range []bool{false, true} {
+				t.Run(fmt.Sprint("archive written ", written), func(t *testing.T) {
+					t.Parallel()
+					storecheck.RunArchive(t, func(t *testing.T) (engine.Store, engine.Archive, engine.Owner, engine.Owner) {
+						db := *shared
+						db.tb = t
+						s, tenant := db.idleReplica(), db.addTenant()
+						var archive engine.Archive = s.Archive()
+						if written {
+							archive = writeThrough{s.Archive(), t}
+						}
+						return s, archive, db.addUser(tenant, "member-a"), db.addUser(tenant, "member-b")
+					})
+				})
+			}
 		})
 	}
 }

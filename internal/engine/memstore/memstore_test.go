@@ -14,3 +14,11 @@ func TestContract(t *testing.T) {
 		return memstore.New(), engine.Owner{Tenant: "team-a", User: "member-a"}, engine.Owner{Tenant: "team-b", User: "member-b"}
 	})
 }
+
+func TestArchiveContract(t *testing.T) {
+	t.Parallel()
+	storecheck.RunArchive(t, func(*testing.T) (engine.Store, engine.Archive, engine.Owner, engine.Owner) {
+		s := memstore.New()
+		return s, s, engine.Owner{Tenant: "team", User: "member-a"}, engine.Owner{Tenant: "team", User: "member-b"}
+	})
+}
