@@ -178,7 +178,10 @@ func TestContractCoversEverySettingAndMode(t *testing.T) {
 	for _, mode := range pleat.Modes() {
 		assert.True(t, api.Mode(mode).Valid(), mode)
 	}
-	want := pleat.Settings{Mode: pleat.ModeCompact, Keep: 1, Budget: 2, TurnCap: 3, CompactAt: 0.4, ClientCompactAt: 5, KeepTurns: 6}
+	want := pleat.Settings{
+		Mode: pleat.ModeCompact, Keep: 1, Budget: 2, TurnCap: 3, CompactAt: 0.4, ClientCompactAt: 5, KeepTurns: 6,
+		Librarian: true, LibrarianModel: "small", UnfoldScore: 0.8, UnfoldMax: 9, UnfoldShare: 0.1, UnfoldTokens: 11,
+	}
 	body, err := json.Marshal(want)
 	require.NoError(t, err)
 	require.Equal(t, 200, g.Do(g.AdminToken, "PUT", "/admin/v1/settings", string(body)).Status)
