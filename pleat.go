@@ -1,5 +1,3 @@
-// Package pleat folds old tool work out of long conversations with the Anthropic Messages API, so
-// that prompts stay small. The gateway is one host of it.
 package pleat
 
 import (

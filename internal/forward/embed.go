@@ -37,7 +37,12 @@ func (f *Forwarder) RoundTrip(r *http.Request, next func(*http.Request) (*http.R
 		return next(r)
 	}
 	defer r.Body.Close()
-	client, err := upstream.New(r.URL.Scheme+"://"+r.URL.Host+prefix, transportFunc(next))
+	client, err := upstream.New(r.URL.Scheme+"://"+r.URL.Host+prefix, transportFunc(func(out *http.Request) (*http.Response, error) {
+		if bearer := r.Header["Authorization"]; bearer != nil { // Pleat's own calls need it too
+			out.Header["Authorization"] = bearer
+		}
+		return next(out)
+	}))
 	if err != nil {
 		return nil, err
 	}
