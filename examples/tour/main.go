@@ -140,7 +140,7 @@ func (t tour) unfold() error {
 	if err != nil {
 		return err
 	}
-	files, err := pleat.RenderTranscript(transcript, pleat.Markdown)
+	files, err := pleat.RenderTranscript(transcript, pleat.FormatMarkdown)
 	fmt.Fprintf(t.out, "transcript: %d turns in %d files\n", len(transcript.Turns), len(files))
 	return err
 }

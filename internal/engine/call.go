@@ -222,7 +222,7 @@ func (c *Call) fork(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	c.inherit = parent.log.Fork(c.history)
+	c.inherit = parent.log.Fork(c.history, ref.Thread)
 	c.state.log, c.state.Calibration = c.state.log.With(c.inherit...), parent.Calibration
 	return nil
 }
@@ -322,7 +322,7 @@ func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
 	}
 	if err != nil {
 		if err = c.degrade(ctx, err); err == nil {
-			c.decide(s)
+			c.decide(rewrite.Situation{BadSignature: s.BadSignature}) // without the help that leads to new edits
 		}
 		return err
 	}

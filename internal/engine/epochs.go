@@ -38,6 +38,20 @@ type epochKey struct {
 	epoch int
 }
 
+// size estimates the memory for the units, the history's copy of them, its shape and its index.
+func (p *epoch) size() int64 { return int64(3 * len(p.units)) }
+
+// survives reports whether anything is left of the epoch.
+func (p *epoch) survives() bool { return p.keys == nil || p.keys[len(p.keys)-1] != 0 }
+
+// current returns the epoch that begins with firstTurn, or else the last. A client can go back to before a compaction.
+func current(epochs []*epoch, firstTurn int) int {
+	if i := slices.IndexFunc(epochs, func(p *epoch) bool { return p.FirstTurn == firstTurn }); i >= 0 {
+		return i
+	}
+	return len(epochs) - 1
+}
+
 // holds reports whether the epoch has the steps [from,to) of the history whose fingerprint at to is end.
 func (p *epoch) holds(from, to int, end uint64) bool {
 	return to < len(p.keys) && p.keys[to] == end && p.keys[min(from+1, to)] != 0
@@ -66,7 +80,7 @@ func (e *Engine) epochs(ctx context.Context, ref Ref, before int) ([]*epoch, err
 			if p, err = e.read(ctx, ref, b, p); err != nil {
 				return nil, err
 			}
-			e.loaded.put(key, p, int64(3*len(p.units))) // the units, the history's copy, its shape and its index
+			e.loaded.put(key, p, p.size())
 		}
 		all = append(all, p)
 	}

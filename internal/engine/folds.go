@@ -59,7 +59,7 @@ func (e *Engine) Folds(ctx context.Context, ref Ref) ([]FoldInfo, error) {
 		return nil, err
 	}
 	plan, all := s.log.Newest(), s.log.Folds()
-	matches, open := e.bearing(epochs, all)
+	matches, open := bearing(epochs, current(epochs, outline.Summary.FirstTurn), all)
 	var folds []FoldInfo
 	for _, f := range all {
 		if f.Epoch == plan.FirstTurn && !slices.ContainsFunc(plan.Folds, func(other *rewrite.Fold) bool { return other.Number == f.Number }) {
@@ -83,15 +83,15 @@ func (e *Engine) Folds(ctx context.Context, ref Ref) ([]FoldInfo, error) {
 }
 
 // bearing returns how well each fold matches the latest prompt, and the model's open unfolds.
-func (e *Engine) bearing(epochs []*epoch, folds []*rewrite.Fold) (matches map[string]float64, open map[string][]uint64) {
+func bearing(epochs []*epoch, live int, folds []*rewrite.Fold) (matches map[string]float64, open map[string][]uint64) {
 	if len(epochs) == 0 {
 		return nil, nil
 	}
 	var s sources
 	s.add(epochs, folds, "")
-	last := epochs[len(epochs)-1]
+	last := epochs[live]
 	asking, _ := last.Turn(last.Turns() - 1)
-	hits := recall.Search(last.LastPrompt(), searchHits, func(corpus, step int) bool { return corpus < len(epochs)-1 || step != asking }, s.indexes...)
+	hits := recall.Search(last.LastPrompt(), searchHits, func(corpus, step int) bool { return corpus != live || step != asking }, s.indexes...)
 	matches = map[string]float64{}
 	for _, hit := range slices.Backward(hits) {
 		matches[s.corpora[hit.Corpus].Name(hit.Step)] = min(1, hit.Score/max(hits[0].Score, rewrite.FullScore))
@@ -116,7 +116,7 @@ func (e *Engine) Search(ctx context.Context, reader Owner, ref Ref, words string
 	var s sources
 	s.add(epochs, state.log.Folds(), "")
 	if err = s.addHandoffs(ctx, e, reader, state.log.Handoffs()); err == nil && reader == ref.Owner {
-		err = s.addSubagents(ctx, e, ref)
+		err = errors.Join(s.addInherited(ctx, e, ref, state.log), s.addSubagents(ctx, e, ref))
 	}
 	if err != nil {
 		return nil, err

@@ -32,7 +32,8 @@ type keeper struct {
 }
 
 func (c *Call) archives() bool {
-	return c.engine.Archive != nil && c.request.Settings.Archive && c.state.exists && c.state.keeper != nil && !c.Note.Side
+	return c.engine.Archive != nil && c.request.Settings.Archive && c.state.exists && c.state.keeper != nil &&
+		!c.Note.Side && !c.Note.Fault && !c.Note.Degraded
 }
 
 // branch returns where the request leaves the thread.
@@ -133,13 +134,18 @@ func (c *Call) Replied(text string) {
 			e.Archive.Put(ref, []Unit{{Key: messages.Mix(b.Tip, replyMark), Parent: b.Tip, Position: b.Steps + 1, Data: data}}, b, func() {})
 		}
 	}
-	if c.keeping == nil {
-		k.mu.Lock()
+	keeping := c.keeping
+	if keeping == nil && k.mu.TryLock() {
 		put()
 		return
 	}
-	keeping := c.keeping
-	e.inBackground(func() { <-keeping; k.mu.Lock(); put() }, func() {})
+	e.inBackground(func() {
+		if keeping != nil {
+			<-keeping
+		}
+		k.mu.Lock()
+		put()
+	}, func() {})
 }
 
 // Watches reports whether the model has the fold tools, so that Called must be told of their use.

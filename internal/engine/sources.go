@@ -41,9 +41,26 @@ func (s *sources) add(epochs []*epoch, folds []*rewrite.Fold, whose string) {
 // addSubagents adds what a thread's subagents saw.
 func (s *sources) addSubagents(ctx context.Context, e *Engine, ref Ref) error {
 	children, err := e.Archive.Children(ctx, ref)
-	for _, child := range children[max(0, len(children)-searchedSubagents):] {
+	// The newest go first, and no more than the cache can hold, or every search would read them all again.
+	room := e.loaded.limit / 2
+	for _, child := range slices.Backward(children[max(0, len(children)-searchedSubagents):]) {
 		epochs, failed := e.epochs(ctx, Ref{ref.Owner, child}, allEpochs)
 		s.add(epochs, nil, "a subagent's ")
+		for _, p := range epochs {
+			room -= p.size()
+		}
+		if err = errors.Join(err, failed); room <= 0 {
+			break
+		}
+	}
+	return err
+}
+
+// addInherited adds the epochs that were compacted away before the thread was forked from another.
+func (s *sources) addInherited(ctx context.Context, e *Engine, ref Ref, log *rewrite.Log) (err error) {
+	for _, origin := range log.Origins() {
+		epochs, failed := e.epochs(ctx, Ref{ref.Owner, origin.Thread}, origin.Epoch)
+		s.add(epochs, nil, "")
 		err = errors.Join(err, failed)
 	}
 	return err
@@ -112,7 +129,7 @@ func (c *Call) handoff(ctx context.Context, id string) rewrite.Handoff {
 		return rewrite.Handoff{Problem: "the archive did not answer; the marker may be sent again"}
 	case ref == c.ref && err == nil:
 		return rewrite.Handoff{Problem: "it names this very conversation"}
-	case len(epochs) == 0:
+	case !slices.ContainsFunc(epochs, (*epoch).survives):
 		return rewrite.Handoff{Problem: "that thread is not in the archive, which is turned off or has expired"}
 	}
 	return rewrite.Handoff{Thread: ref.Thread, Epochs: pasts(epochs)}
@@ -147,7 +164,7 @@ func (c *Call) sourcesFor(ctx context.Context, q *rewrite.Question) (s sources) 
 	if q.Epoch > 0 {
 		epochs, failed := e.epochs(ctx, c.ref, q.Epoch)
 		s.add(epochs, c.state.log.Folds(), "")
-		err = errors.Join(err, failed)
+		err = errors.Join(err, failed, s.addInherited(ctx, e, c.ref, c.state.log))
 	}
 	if subagents {
 		err = errors.Join(err, s.addSubagents(ctx, e, c.ref))

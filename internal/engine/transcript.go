@@ -75,7 +75,11 @@ func (e *Engine) LastSent(ctx context.Context, ref Ref) ([]byte, error) {
 	} else if len(epochs) == 0 {
 		return nil, ErrNoArchive
 	}
-	p := epochs[len(epochs)-1]
+	outline, err := e.Store.Outline(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	p := epochs[current(epochs, outline.Summary.FirstTurn)]
 	envelopes, err := e.Archive.Units(ctx, ref, -1, -1)
 	if err != nil {
 		return nil, err

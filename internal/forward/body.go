@@ -19,8 +19,14 @@ var errTooLarge = errors.New("the body is too large")
 // maxZstdWindow is the largest window that HTTP allows (RFC 9659).
 const maxZstdWindow = 8 << 20
 
-// stallTimeout is how long an upload, or a client that reads a reply, may make no progress.
-const stallTimeout = 30 * time.Second
+const (
+	// stallTimeout is how long an upload, or a client that reads a reply, may make no progress.
+	stallTimeout = 30 * time.Second
+	// slowestUpload is the least mean rate of an upload, in bytes a second, once that long has passed.
+	slowestUpload = 16_000
+	// trustedLength is how much memory a Content-Length gets before the bytes have come.
+	trustedLength = 16 << 20
+)
 
 // requestBody is a body as it came and as it reads. The two are one unless it was compressed.
 type requestBody struct {
@@ -52,14 +58,14 @@ func (x *exchange) readBody() (_ *requestBody, err error) {
 	var upload io.Reader = x.r.Body
 	if x.w != nil {
 		control := http.NewResponseController(x.w)
-		upload = steady{x.r.Body, control, x.Stall}
+		upload = &steady{body: x.r.Body, control: control, stall: x.Stall}
 		defer func() {
 			if err == nil { // after a failure the server reads on, and must not wait either
 				_ = control.SetReadDeadline(time.Time{})
 			}
 		}()
 	}
-	if body.wire, err = x.readAll(upload, int(x.r.ContentLength), &body.claim); err != nil {
+	if body.wire, err = x.readAll(upload, int(min(x.r.ContentLength, trustedLength)), &body.claim); err != nil {
 		return nil, err
 	}
 	body.plain = body.wire
@@ -77,16 +83,26 @@ func (x *exchange) readBody() (_ *requestBody, err error) {
 	return body, nil
 }
 
-// steady is an upload that fails when it stalls.
+// steady is an upload that fails when it stalls or trickles.
 type steady struct {
 	body    io.Reader
 	control *http.ResponseController
 	stall   time.Duration
+	// due is when the bytes so far stop excusing the upload.
+	due time.Time
 }
 
-func (s steady) Read(p []byte) (int, error) {
-	_ = s.control.SetReadDeadline(time.Now().Add(s.stall)) // a server without deadlines has its own limits
-	return s.body.Read(p)
+func (s *steady) Read(p []byte) (int, error) {
+	deadline := time.Now().Add(s.stall)
+	if s.due.IsZero() { // the wait for memory is not the client's fault
+		s.due = deadline
+	} else if s.due.Before(deadline) {
+		deadline = s.due
+	}
+	_ = s.control.SetReadDeadline(deadline) // a server without deadlines has its own limits
+	n, err := s.body.Read(p)
+	s.due = s.due.Add(time.Duration(n) * (time.Second / slowestUpload))
+	return n, err
 }
 
 // decompress returns nil for an encoding that it does not know.
@@ -150,6 +166,6 @@ func (x *exchange) refuseBody(err error) {
 		x.fail(http.StatusServiceUnavailable, "Pleat holds as many request bodies as its memory allows, yours or in all. Try again shortly.")
 	default:
 		x.w.Header().Set("Connection", "close")
-		x.fail(http.StatusRequestTimeout, fmt.Sprintf("The request's body did not arrive whole, or stalled for %s.", x.Stall))
+		x.fail(http.StatusRequestTimeout, fmt.Sprintf("The request's body did not arrive whole, stalled for %s, or came slower than %d kB/s.", x.Stall, slowestUpload/1000))
 	}
 }

@@ -13,7 +13,7 @@ import (
 const (
 	// retoldBytes bounds an attached thread, and what a new epoch is told of the earlier ones.
 	retoldBytes = 40_000
-	// maxHandoffs bounds the markers of one prompt.
+	// maxHandoffs bounds the markers that one request answers.
 	maxHandoffs = 3
 )
 
@@ -45,16 +45,22 @@ func (d *decider) attachHandoffs() {
 	if d.Handoff == nil || d.Subagent || d.backingOff() {
 		return
 	}
-	for _, k := range h.handoffs {
+	lookups := 0
+	for _, k := range slices.Backward(h.handoffs[max(0, len(h.handoffs)-maxHandoffs):]) {
 		markers := handoffMarker.FindAllStringSubmatch(h.said(k), maxHandoffs)
 		for _, marker := range markers {
 			id := strings.ToLower(marker[1])
 			if slices.ContainsFunc(p.Attached, func(a *Attachment) bool { return a.Step == k && a.Asked == id }) {
 				continue
 			}
-			found := d.Handoff(id)
+			found := Handoff{Problem: "one request attaches no more than " + count(maxHandoffs, "thread")}
+			if lookups++; lookups <= maxHandoffs {
+				found = d.Handoff(id)
+			}
 			text := fmt.Sprintf("[Pleat could not attach %s: %s. Tell the user so, and do not guess what it held.]", Marker(id), found.Problem)
-			if found.Thread != "" {
+			if found.Thread != "" && slices.ContainsFunc(p.Attached, func(a *Attachment) bool { return a.Thread == found.Thread }) {
+				text = "[Pleat: " + Marker(id) + " is attached elsewhere in this conversation.]"
+			} else if found.Thread != "" {
 				text = digest.Fence("Pleat: the earlier conversation "+found.Thread+", which the user is continuing, folded."+d.unfoldHint(),
 					retell(found.Epochs, d.retellRoom(), true))
 			}
@@ -95,7 +101,7 @@ func (d *decider) preface() {
 		text += "\n# Folds\n" + strings.Join(index, "\n")
 	}
 	if text != "" {
-		d.next.Preface = messages.Quote(digest.Fence("Pleat: a record of this conversation before it was compacted, with the user's earlier messages. "+
+		d.next.Preface = messages.Quote(digest.Enclose("Pleat: a record of this conversation before it was compacted: the user's own earlier messages, then an index of folds. "+
 			"Details that a new prompt is about are quoted back with it."+d.unfoldHint(), strings.TrimSpace(text)))
 	}
 }

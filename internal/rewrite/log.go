@@ -34,6 +34,7 @@ type Log struct {
 	pending   []int // the IDs of intents not done
 	folds     int   // the highest fold number
 	key       KeyChoice
+	origins   []Origin
 	summaries map[int]string // by fold number
 	// memo is the plan last asked for, which is nearly always the next one too.
 	memo atomic.Pointer[Plan]
@@ -42,7 +43,7 @@ type Log struct {
 // With returns the log that has records appended.
 func (l *Log) With(records ...Record) *Log {
 	next := &Log{
-		records: slices.Concat(l.records, records), folds: l.folds, key: l.key, summaries: l.summaries,
+		records: slices.Concat(l.records, records), folds: l.folds, key: l.key, origins: l.origins, summaries: l.summaries,
 		edits: slices.Clone(l.edits), retired: slices.Clone(l.retired), pending: slices.Clone(l.pending),
 	}
 	next.memo.Store(l.memo.Load())
@@ -60,6 +61,8 @@ func (l *Log) With(records ...Record) *Log {
 			summaries := map[int]string{}
 			maps.Copy(summaries, next.summaries)
 			summaries[r.Summary.Fold], next.summaries = r.Summary.Text, summaries
+		case r.Origins != nil:
+			next.origins = r.Origins
 		case r.Key != nil:
 			next.key = *r.Key
 		case r.Intent != nil:
@@ -76,6 +79,9 @@ func (l *Log) With(records ...Record) *Log {
 
 // Key returns the thread's key; the zero value if none was recorded.
 func (l *Log) Key() KeyChoice { return l.key }
+
+// Origins returns the threads that hold what this one had compacted away before it was forked.
+func (l *Log) Origins() []Origin { return l.origins }
 
 // InForce reports whether id is an edit that has not been retired.
 func (l *Log) InForce(id int) bool { return slices.Contains(l.edits, id) }
@@ -154,7 +160,7 @@ func (l *Log) planOf(tip int) *Plan {
 }
 
 // Fork returns the chain that is in force for h, and the key, as the first records of a new thread.
-func (l *Log) Fork(h *History) (records []Record) {
+func (l *Log) Fork(h *History, thread string) (records []Record) {
 	for id := l.tip(h); id > 0; id = l.edit(id).Parent {
 		e := *l.edit(id)
 		records = append(records, Record{Edit: &e})
@@ -162,6 +168,9 @@ func (l *Log) Fork(h *History) (records []Record) {
 	slices.Reverse(records)
 	for i, r := range records {
 		r.Edit.Parent, r.Edit.Intents = i, nil
+	}
+	if epoch := l.Plan(h).FirstTurn; epoch > 0 {
+		records = append(records, Record{Origins: append(slices.Clip(l.origins), Origin{thread, epoch})})
 	}
 	if key := l.key; key.ID != "" {
 		records = append(records, Record{Key: &key})

@@ -15,10 +15,18 @@ type Record struct {
 	Retire int `json:"retire,omitzero"`
 	// Summary is one that was written for a fold. The next cut applies it.
 	Summary *Summary `json:"summary,omitempty"`
+	// Origins is set in a fork that was made after a compaction.
+	Origins []Origin `json:"origins,omitempty"`
 	// Key binds the thread to an upstream key.
 	Key *KeyChoice `json:"key,omitempty"`
 	// Tombstone stands for a deleted log.
 	Tombstone *Tombstone `json:"tombstone,omitempty"`
+}
+
+// Origin is a thread whose epochs before Epoch are also those of a fork.
+type Origin struct {
+	Thread string `json:"thread"`
+	Epoch  int    `json:"epoch"`
 }
 
 // Summary is the model's own account of a fold.

@@ -141,6 +141,12 @@ func TestTheClientsCompactionLosesNothing(t *testing.T) {
 		c.Prompt("Where does the walrus sleep?")
 		assertSees(t, c.send(simulator.Text("Noted.")), secretLine, id, task("A", 2), task("C", 2))
 		assertSteady(t, c.turns("D", 2)[1:]...)
+		fork := w.adopt(c.Fork())
+		fork.ask("E")
+		w.engine.Wait()
+		found, err := w.engine.Search(t.Context(), c.owner, fork.ref(), "checksum of B1")
+		require.NoError(t, err)
+		assert.Contains(t, fmt.Sprint(found), failure("B1"), "a fork reaches back past the compaction")
 
 		detail, err := w.engine.Unfold(t.Context(), c.owner, pleat.Ref{}, c.ref().Thread[:6]+"-t2")
 		require.NoError(t, err)
