@@ -109,13 +109,14 @@ func (a *Archive) Units(ctx context.Context, ref engine.Ref, from, to int) (unit
 		if err != nil {
 			return err
 		}
-		units = make([]engine.Unit, len(rows))
+		units = make([]engine.Unit, 0, len(rows))
 		held := make(map[uint64]bool, len(rows))
-		for i, row := range rows {
-			if units[i], err = a.store.openUnit(k, int(row.Position), row.Key, row.Data); err != nil {
+		for _, row := range rows {
+			u, err := a.store.openUnit(k, int(row.Position), row.Key, row.Data)
+			if err != nil {
 				return err
 			}
-			held[units[i].Key] = true
+			units, held[u.Key] = append(units, u), true
 		}
 		for u := range unitsOf(queued) {
 			if u.Position >= from && u.Position <= to && !held[u.Key] {

@@ -29,14 +29,14 @@ func (agreeable) RoundTrip(*http.Request) (*http.Response, error) {
 func longHistory() string {
 	var body strings.Builder
 	work := agent.Work{ResultBytes: 2800}
-	body.WriteString(`{"model":"claude-opus-5-6","max_tokens":100,"messages":[`)
+	body.WriteString(`{"model":"claude-opus-5-6","max_tokens":32000,"tools":[{"name":"Read"},{"name":"Bash"}],"messages":[`)
 	for turn := range 250 {
-		fmt.Fprintf(&body, `{"role":"user","content":%s},`, messages.Quote(work.Prompt(turn, 10)))
+		fmt.Fprintf(&body, `{"role":"user","content":%s},`, []byte(messages.Quote(work.Prompt(turn, 10))))
 		for step := turn * 10; step < turn*10+10; step++ {
 			tool, input := []string{"Read", "Bash"}[step%2], fmt.Sprintf(`{"file_path":"file%d.go"}`, step)
 			fmt.Fprintf(&body, `{"role":"assistant","content":[{"type":"tool_use","id":"toolu_%d","name":%q,"input":%s}]},`, step, tool, input)
 			fmt.Fprintf(&body, `{"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_%d","content":%s}]},`,
-				step, messages.Quote(work.Run(agent.ToolCall{Name: tool, Input: []byte(input)}).Text))
+				step, []byte(messages.Quote(work.Run(agent.ToolCall{Name: tool, Input: []byte(input)}).Text)))
 		}
 		body.WriteString(`{"role":"assistant","content":"Done."},`)
 	}
@@ -53,15 +53,16 @@ func BenchmarkDetail(b *testing.B) {
 		return e
 	}
 	warm, reply := replica(), httptest.NewRecorder()
-	warm.Forward(reply, httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/messages", strings.NewReader(body)),
-		pleat.Caller{Owner: db.owner, Key: pleat.Key{Secret: "made-up-key"}, Settings: pleat.DefaultSettings()})
+	request := httptest.NewRequestWithContext(ctx, http.MethodPost, "/v1/messages", strings.NewReader(body))
+	request.Header.Set("X-Thread-Id", "long")
+	warm.Forward(reply, request, pleat.Caller{Owner: db.owner, Key: pleat.Key{Secret: "made-up-key"}, Settings: pleat.DefaultSettings()})
 	var note pleat.Note
 	require.NoError(b, json.Unmarshal([]byte(reply.Header().Get(pleat.NoteHeader)), &note), "%s", reply.Body)
 	warm.Wait()
 	db.flush(s)
 	ref := pleat.Ref{Owner: db.owner, Thread: note.Thread}
 	folds, err := warm.Folds(ctx, ref)
-	require.NoError(b, err)
+	require.NoError(b, err, "%+v", note)
 	require.NotEmpty(b, folds)
 	b.Logf("%d bytes, %d folds, %d bytes stored", len(body), len(folds), queryValue[int](db, "SELECT sum(length(data)) FROM archive_units"))
 
