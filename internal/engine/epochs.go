@@ -77,7 +77,7 @@ func (e *Engine) epochs(ctx context.Context, ref Ref, before int) ([]*epoch, err
 			p = nil
 		}
 		if p == nil || p.branch != b {
-			if p, err = e.read(ctx, ref, b, p); err != nil {
+			if p, err = e.read(ctx, ref, b, 0, p); err != nil {
 				return nil, err
 			}
 			e.loaded.put(key, p, p.size())
@@ -87,10 +87,9 @@ func (e *Engine) epochs(ctx context.Context, ref Ref, before int) ([]*epoch, err
 	return all, nil
 }
 
-// read loads a branch. If it extends known, only the new units are fetched and parsed.
-func (e *Engine) read(ctx context.Context, ref Ref, b Branch, known *epoch) (*epoch, error) {
+// read loads a branch from the unit at from on. If it extends known, only the new units are fetched and parsed.
+func (e *Engine) read(ctx context.Context, ref Ref, b Branch, from int, known *epoch) (*epoch, error) {
 	p := &epoch{branch: b, keys: make([]uint64, b.Steps+1), index: &index{}, loaded: time.Now()}
-	from := 0
 	if known != nil {
 		from = min(len(known.keys), b.Steps+1)
 	}
@@ -114,7 +113,7 @@ func (e *Engine) read(ctx context.Context, ref Ref, b Branch, known *epoch) (*ep
 		copy(p.keys, known.keys)
 		p.units, p.index, p.loaded, shape = slices.Clip(known.units), known.index, known.loaded, known.Shape
 	case known != nil:
-		return e.read(ctx, ref, b, nil)
+		return e.read(ctx, ref, b, 0, nil)
 	case at >= 0:
 		p.units = placeholders(at, chain)
 	}

@@ -200,31 +200,27 @@ func (e *Engine) Unfold(ctx context.Context, reader Owner, inHand Ref, id string
 }
 
 func (e *Engine) detail(ctx context.Context, at place) (string, error) {
+	if f := at.fold; f != nil && e.Archive != nil { // only its own units, on whichever branch it lies
+		p, err := e.read(ctx, at.ref, Branch{Epoch: f.Epoch, Tip: f.End, Steps: f.To}, f.From, nil)
+		if err != nil {
+			return "", err
+		} else if p.holds(f.From, f.To, f.End) {
+			return p.Detail(f.From, f.To), nil
+		}
+		return "", ErrNoArchive
+	}
 	epochs, err := e.epochs(ctx, at.ref, allEpochs)
 	if err != nil {
 		return "", err
 	}
-	f := at.fold
 	for _, p := range slices.Backward(epochs) {
-		if turn := at.turn - p.FirstTurn; f == nil && turn >= 0 && turn < p.Turns() {
+		if turn := at.turn - p.FirstTurn; turn >= 0 && turn < p.Turns() {
 			if from, to := p.Turn(turn); p.keys[min(to, len(p.keys)-1)] != 0 {
 				return p.Detail(from, to), nil
 			}
-		} else if f != nil && p.holds(f.From, f.To, f.End) {
-			return p.Detail(f.From, f.To), nil
 		}
 	}
-	if f == nil || len(epochs) == 0 {
-		return "", ErrNoArchive
-	}
-	// The fold may lie on a branch that the client has left.
-	p, err := e.read(ctx, at.ref, Branch{Epoch: f.Epoch, Tip: f.End, Steps: f.To}, nil)
-	if err != nil {
-		return "", err
-	} else if !p.holds(f.From, f.To, f.End) {
-		return "", ErrNoArchive
-	}
-	return p.Detail(f.From, f.To), nil
+	return "", ErrNoArchive
 }
 
 // Refold answers the model's wish to fold an unfolded id again. The next cut finds that call in the
