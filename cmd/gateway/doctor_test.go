@@ -144,7 +144,7 @@ func TestDoctorOnWhatIsNoWorkingGateway(t *testing.T) {
 		"fail gateway: .*EOF":        func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
 		"fail token: .*not Pleat":    func(http.ResponseWriter, *http.Request) {},
 		"fail database: .*503": func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == "/readyz" {
+			if r.URL.Path == "/readyz/database" {
 				w.WriteHeader(http.StatusServiceUnavailable)
 			}
 		},

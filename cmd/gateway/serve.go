@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,8 +31,9 @@ type serveOptions struct {
 	pricesFile                             string
 	allowHosts                             []string
 	replayClock                            bool
-	cacheMB, maxBodyMB                     int64
-	shutdownTimeout                        time.Duration
+	cacheMB, maxBodyMB, bodyMemoryMB       int64
+	stall                                  time.Duration
+	shutdownDelay, shutdownTimeout         time.Duration
 	log                                    logOptions
 	signIn                                 signInOptions
 }
@@ -60,6 +64,9 @@ Give each in its variable, or name a file in the same variable with _FILE added:
 	flags.BoolVar(&o.replayClock, "replay-clock", false, "take the time for fold decisions from each request's Date header; for replays only")
 	flags.Int64Var(&o.cacheMB, "cache-mb", 256, "memory for parsed threads, in MiB")
 	flags.Int64Var(&o.maxBodyMB, "max-body-mb", 256, "largest request after decompression, in MiB")
+	flags.Int64Var(&o.bodyMemoryMB, "body-memory-mb", 256, "memory for all request bodies together, in MiB; one user gets half at most")
+	flags.DurationVar(&o.stall, "stall-timeout", 30*time.Second, "how long a request may queue for memory, and an upload or a reading client may make no progress")
+	flags.DurationVar(&o.shutdownDelay, "shutdown-delay", 5*time.Second, "how long to accept requests while unready after SIGTERM; on loopback, none unless set")
 	flags.DurationVar(&o.shutdownTimeout, "shutdown-timeout", 90*time.Second, "how long running requests may take to finish at shutdown")
 	o.signIn.addFlags(flags)
 	o.log.addFlags(flags)
@@ -84,18 +91,40 @@ func (o *serveOptions) run(cmd *cobra.Command, env environment) error {
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
+	delay, chosen := o.shutdownDelay, cmd.Flags().Changed("shutdown-delay") || tenants.Trim(env("GATEWAY_SHUTDOWN_DELAY")) != ""
+	if address, ok := listener.Addr().(*net.TCPAddr); ok && address.IP.IsLoopback() && !chosen {
+		delay = 0
+	}
+	serving := afterDraining(ctx, g, delay)
 	_, _ = io.WriteString(cmd.OutOrStdout(), welcome(g, listener.Addr().String())) // Serving needs no terminal.
-	err = g.Serve(ctx, listener, o.shutdownTimeout)
+	err = g.Serve(serving, listener, o.shutdownTimeout)
 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	return errors.Join(err, g.Close(ctx))
 }
 
+// afterDraining returns a context that ends after ctx. If SIGTERM ended ctx, the gateway first spends
+// delay unready but serving, since a load balancer takes a moment to notice.
+func afterDraining(ctx context.Context, g *gateway.Gateway, delay time.Duration) context.Context {
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	serving, stop := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(ctx, func() {
+		defer stop()
+		signal.Stop(terminated) // It waits for a delivery that is under way.
+		g.Drain()
+		if len(terminated) > 0 {
+			time.Sleep(delay)
+		}
+	})
+	return serving
+}
+
 func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Config, error) {
 	config := gateway.Config{DatabaseURL: tenants.Trim(o.databaseURL)}
 	config.Engine.Upstream, config.Engine.ReplayClock = tenants.Trim(o.upstream), o.replayClock
-	var errs [9]error
+	var errs [11]error
 	config.Engine.CacheBytes, errs[0] = mebibytes("--cache-mb", o.cacheMB)
 	config.Engine.MaxBodyBytes, errs[1] = mebibytes("--max-body-mb", o.maxBodyMB)
 	config.DataDir, errs[2] = env.dataDir(o.dataDir)
@@ -108,6 +137,10 @@ func (o *serveOptions) config(env environment, urlFlagGiven bool) (gateway.Confi
 	config.Engine.Prices, errs[6] = env.priceTable(o.pricesFile)
 	config.Egress.Allowed, errs[7] = allowedHosts(o.allowHosts)
 	config.SignIn, errs[8] = o.signIn.config()
+	config.Engine.BodyBytes, errs[9] = mebibytes("--body-memory-mb", o.bodyMemoryMB)
+	if config.Engine.Stall = o.stall; o.stall <= 0 {
+		errs[10] = errors.New("--stall-timeout must be above zero, such as 30s")
+	}
 	return config, errors.Join(errs[:]...)
 }
 

@@ -70,7 +70,7 @@ func (d *Doctor) reachable(ctx context.Context) bool {
 }
 
 func (d *Doctor) ready(ctx context.Context) bool {
-	if _, err := d.call(ctx, "/readyz", nil, nil, nil); err != nil {
+	if _, err := d.call(ctx, "/readyz/database", nil, nil, nil); err != nil {
 		return d.add(Check{"database", Fail, err.Error(), "Check that Postgres runs, and the gateway's --database-url. " + fixLog})
 	}
 	return d.add(Check{"database", OK, "connected", ""})

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
@@ -58,6 +59,8 @@ type Gateway struct {
 
 	handler http.Handler
 	logger  *slog.Logger
+
+	draining atomic.Bool
 
 	mu sync.Mutex
 	// closers run last to first.

@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"github.com/pleat-gateway/pleat"
 )
 
 // There is no write timeout, since a reply may stream for an hour. net/http lifts the read
@@ -19,11 +21,26 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
+// Drain makes /readyz fail for good, so that load balancers turn away. Serve still answers every
+// request, and closes each connection after its reply, so that the next one goes to another replica.
+func (g *Gateway) Drain() { g.draining.Store(true) }
+
+func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request) {
+	if g.draining.Load() {
+		w.Header().Set("Connection", "close")
+		if r.URL.Path == "/readyz" {
+			pleat.WriteError(w, http.StatusServiceUnavailable, "this replica is shutting down")
+			return
+		}
+	}
+	g.handler.ServeHTTP(w, r)
+}
+
 // Serve answers requests on listener until ctx ends. It then accepts no more, gives running ones
 // until grace has passed, and cuts what is left. It closes the listener but not the gateway.
 func (g *Gateway) Serve(ctx context.Context, listener net.Listener, grace time.Duration) error {
 	server := &http.Server{
-		Handler:           g.handler,
+		Handler:           http.HandlerFunc(g.serveHTTP),
 		ReadHeaderTimeout: readHeaderTimeout,
 		ReadTimeout:       readTimeout,
 		IdleTimeout:       idleTimeout,

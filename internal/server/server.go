@@ -55,7 +55,9 @@ func New(config Config) (http.Handler, error) {
 	router.Any("/mcp", s.serveMCP())
 	probes := []string{http.MethodGet, http.MethodHead}
 	router.Match(probes, "/healthz", alive)
-	router.Match(probes, "/readyz", s.ready)
+	// Ready even without Postgres, or an outage would take every replica out of the load balancer.
+	router.Match(probes, "/readyz", alive)
+	router.Match(probes, "/readyz/database", s.ready)
 	router.GET("/metrics", s.serveMetrics())
 	// Claude Code warms its connection with this, and sends no credentials.
 	router.Match(probes, "/api/hello", alive)

@@ -136,7 +136,7 @@ func TestOutageOfPostgres(t *testing.T) {
 	exec("ALTER DATABASE " + pgx.Identifier{database}.Sanitize() + " ALLOW_CONNECTIONS false")
 	exec("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = $1", database)
 
-	require.Eventually(t, func() bool { return g.Do("", "GET", "/readyz", "").Status == 503 }, patience, tick)
+	require.Eventually(t, func() bool { return g.Do("", "GET", "/readyz/database", "").Status == 503 }, patience, tick)
 	assert.Equal(t, 200, g.Do("", "GET", "/healthz", "").Status)
 	assert.Equal(t, 200, g.Do(g.AdminToken, "GET", "/v1/models", "", "Anthropic-Version", "2023-06-01").Status)
 	for _, reply := range []gatewaytest.Reply{say(g, unseen), g.Do(g.AdminToken, "GET", "/admin/v1/users", "")} {
@@ -146,7 +146,7 @@ func TestOutageOfPostgres(t *testing.T) {
 
 	exec("ALTER DATABASE " + pgx.Identifier{database}.Sanitize() + " ALLOW_CONNECTIONS true")
 	require.Eventually(t, func() bool {
-		return g.Do("", "GET", "/readyz", "").Status == 200 && say(g, unseen).Status == 200
+		return g.Do("", "GET", "/readyz/database", "").Status == 200 && say(g, unseen).Status == 200
 	}, patience, tick)
 }
 

@@ -75,6 +75,7 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = connectTimeout
 	}
+	config.ShouldPing = shouldPing
 	return config, nil
 }
 
