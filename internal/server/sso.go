@@ -1,0 +1,61 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/audit"
+	"github.com/pleat-gateway/pleat/internal/signin"
+	"github.com/pleat-gateway/pleat/internal/tenants"
+)
+
+func (s *server) GetSso(ctx context.Context, _ api.GetSsoRequestObject) (api.GetSsoResponseObject, error) {
+	issuer, err := s.SignIn.Issuer(ctx, callerOf(ctx).Tenant)
+	if errors.Is(err, signin.ErrNoIssuer) {
+		return api.GetSso200JSONResponse{}, nil
+	}
+	return api.GetSso200JSONResponse(ssoJSON(issuer)), err
+}
+
+func (s *server) SetSso(ctx context.Context, r api.SetSsoRequestObject) (api.SetSsoResponseObject, error) {
+	caller, b := callerOf(ctx), r.Body
+	issuer, err := s.SignIn.SetIssuer(ctx, signin.Issuer{
+		Tenant: caller.Tenant, URL: b.Issuer, ClientID: b.ClientID, UpdatedBy: caller.Name, Policy: signin.Policy{
+			AllowedGroups: b.AllowedGroups, AllowedDomains: b.AllowedDomains, AdminGroups: b.AdminGroups,
+			NameClaim: b.NameClaim, EmailClaim: b.EmailClaim, GroupsClaim: b.GroupsClaim, Scopes: b.Scopes,
+		},
+	}, b.ClientSecret)
+	for name, values := range map[string][]string{
+		"issuer": {issuer.URL}, "client_id": {issuer.ClientID},
+		"allowed_groups": issuer.AllowedGroups, "allowed_domains": issuer.AllowedDomains, "admin_groups": issuer.AdminGroups,
+	} {
+		audit.Pending(ctx).Details.Set(name, strings.Join(values, ", "))
+	}
+	return api.SetSso200JSONResponse(ssoJSON(issuer)), err
+}
+
+func (s *server) DeleteSso(ctx context.Context, _ api.DeleteSsoRequestObject) (api.DeleteSsoResponseObject, error) {
+	return api.DeleteSso204Response{}, s.SignIn.DeleteIssuer(ctx, callerOf(ctx).Tenant)
+}
+
+func (s *server) TestSso(ctx context.Context, _ api.TestSsoRequestObject) (api.TestSsoResponseObject, error) {
+	issuer, err := s.SignIn.Issuer(ctx, callerOf(ctx).Tenant)
+	if err == nil {
+		err = s.SignIn.TestIssuer(ctx, issuer)
+	}
+	if errors.Is(err, signin.ErrNoIssuer) || errors.Is(err, tenants.ErrProviderAway) {
+		return api.TestSso200JSONResponse{Error: err.Error()}, nil
+	}
+	return api.TestSso200JSONResponse{Ok: true}, err
+}
+
+func ssoJSON(i signin.Issuer) api.Sso {
+	return api.Sso{
+		Enabled: true, Issuer: i.URL, ClientID: i.ClientID, HasClientSecret: i.HasSecret(),
+		AllowedGroups: i.AllowedGroups, AllowedDomains: i.AllowedDomains, AdminGroups: i.AdminGroups,
+		NameClaim: i.NameClaim, EmailClaim: i.EmailClaim, GroupsClaim: i.GroupsClaim, Scopes: i.Scopes,
+		UpdatedBy: i.UpdatedBy, UpdatedAt: inUTC(&i.Updated),
+	}
+}
