@@ -109,6 +109,21 @@ func (c *call) fetchAndPrint() error {
 	return c.print(reply)
 }
 
+// failUnlessOK returns the run of a command that tests something. It prints the reply, and fails
+// with message unless that says ok.
+func failUnlessOK(message string) func(*call) error {
+	return func(c *call) error {
+		result, err := read(c.call(c)) //nolint:bodyclose // read closes it.
+		if err != nil {
+			return err
+		}
+		if result.get("ok").String() != "true" {
+			err = errors.New(message)
+		}
+		return errors.Join(c.print(result), err)
+	}
+}
+
 // fetch returns the first page with the rows of all later ones, or nil for a reply with no body.
 // A next_cursor is left only if the limit ended the list early.
 func (c *call) fetch(send func(*call) (*http.Response, error)) (*value, error) {

@@ -39,16 +39,8 @@ func reranker() command {
 		},
 	}, {
 		use: "test", short: "Have the reranker order three made-up excerpts",
-		run: func(c *call) error {
-			result, err := read(c.api.TestReranker(c.ctx)) //nolint:bodyclose // read closes it.
-			if err != nil {
-				return err
-			}
-			if result.get("ok").String() != "true" {
-				err = errors.New("the reranker failed its test")
-			}
-			return errors.Join(c.print(result), err)
-		},
+		call: func(c *call) (*http.Response, error) { return c.api.TestReranker(c.ctx) },
+		run:  failUnlessOK("the reranker failed its test"),
 	}, {
 		use: "delete", short: "Turn reranking off and delete its key",
 		confirm: "Turn reranking off and delete its key?", done: "Reranking is off.",

@@ -1,10 +1,6 @@
 package cli
 
-import (
-	"net/http"
-
-	"github.com/pleat-gateway/pleat/api"
-)
+import "net/http"
 
 func shares() command {
 	return command{use: "shares", short: "Let teammates read and continue your threads", children: []command{{
@@ -25,17 +21,5 @@ func shares() command {
 	}, {
 		use: "remove-team THREAD", short: "Take the tenant's share back; those of single teammates stay",
 		call: func(c *call) (*http.Response, error) { return c.api.UnshareWithTenant(c.ctx, c.arg(0)) },
-	}}}
-}
-
-func retention() command {
-	return command{use: "retention", short: "Show and change how long threads are kept", children: []command{{
-		use: "show", short: "Show the tenant's retention",
-		call: func(c *call) (*http.Response, error) { return c.api.GetRetention(c.ctx) },
-	}, {
-		use: "set PERIOD=DAYS...", short: "Change idle_days or archive_days; the value `default` takes a choice back",
-		call: func(c *call) (*http.Response, error) {
-			return c.api.UpdateRetention(c.ctx, assignments[api.RetentionChange](c))
-		},
 	}}}
 }

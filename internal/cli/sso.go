@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/pleat-gateway/pleat/api"
 )
@@ -42,60 +40,11 @@ func sso() command {
 		},
 	}, {
 		use: "test", short: "Fetch the provider's discovery document and check its URLs",
-		run: func(c *call) error {
-			result, err := read(c.api.TestSso(c.ctx)) //nolint:bodyclose // read closes it.
-			if err != nil {
-				return err
-			}
-			if result.get("ok").String() != "true" {
-				err = errors.New("single sign-on failed its test")
-			}
-			return errors.Join(c.print(result), err)
-		},
+		call: func(c *call) (*http.Response, error) { return c.api.TestSso(c.ctx) },
+		run:  failUnlessOK("single sign-on failed its test"),
 	}, {
 		use: "delete", short: "Turn single sign-on off",
 		confirm: "Turn single sign-on off, and end its sign-ins and tokens?", done: "Single sign-on is off.",
 		call: func(c *call) (*http.Response, error) { return c.api.DeleteSso(c.ctx) },
-	}}}
-}
-
-func invites() command {
-	var invite api.NewInvite
-	var lifetime time.Duration
-	return command{use: "invites", short: "Invite people where there is no single sign-on", children: []command{{
-		use: "list", short: "List invites", columns: "id user created_by expires_at used_at", paged: true,
-		call: func(c *call) (*http.Response, error) { return c.api.ListInvites(c.ctx, nil, c.page) },
-	}, {
-		use: "create USER", short: "Invite a new or an existing user, and print the invite once",
-		flags: []option{
-			flag(&invite.Role, "role", "a new user's `ROLE`: admin or member (default member)"),
-			flag(&lifetime, "expires-in", "lifetime, as a `SPAN` such as 12h (default 7d)"),
-		},
-		call: func(c *call) (*http.Response, error) {
-			if invite.Name = c.arg(0); lifetime > 0 {
-				invite.ExpiresIn = new(int64(lifetime / time.Second))
-			}
-			return c.api.CreateInvite(c.ctx, invite)
-		},
-		text: func(c *call, reply *value) {
-			c.say(fmt.Sprintf("The invite for %s works once, and expires %s. It is not shown again.", reply.get("user"), cell("expires_at", reply.get("expires_at"))))
-			fmt.Fprintln(c.out, safe(reply.get("invite").String()))
-		},
-	}, {
-		use: "delete INVITE_ID", short: "Withdraw an invite", confirm: "Withdraw invite $1?", done: "Withdrawn.",
-		call: func(c *call) (*http.Response, error) { return c.api.DeleteInvite(c.ctx, c.arg(0)) },
-	}}}
-}
-
-func signIns() command {
-	var filter api.ListSignInsParams
-	return command{use: "sign-ins", short: "See and end sign-ins", children: []command{{
-		use: "list", short: "List sign-ins: the tenant's for an admin, else your own",
-		flags:   []option{flag(&filter.User, "user", "only those of `USER`")},
-		columns: "id user method client renewed_at expires_at end_reason", paged: true,
-		call: func(c *call) (*http.Response, error) { return c.api.ListSignIns(c.ctx, &filter, c.page) },
-	}, {
-		use: "end SIGN_IN_ID", short: "End a sign-in", confirm: "End sign-in $1, and revoke its tokens?", done: "Ended.",
-		call: func(c *call) (*http.Response, error) { return c.api.EndSignIn(c.ctx, c.arg(0)) },
 	}}}
 }

@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"net/http"
+
+	"github.com/pleat-gateway/pleat/api"
+)
+
+func retention() command {
+	return command{use: "retention", short: "Show and change how long threads are kept", children: []command{{
+		use: "show", short: "Show the tenant's retention",
+		call: func(c *call) (*http.Response, error) { return c.api.GetRetention(c.ctx) },
+	}, {
+		use: "set PERIOD=DAYS...", short: "Change idle_days or archive_days; the value `default` takes a choice back",
+		call: func(c *call) (*http.Response, error) {
+			return c.api.UpdateRetention(c.ctx, assignments[api.RetentionChange](c))
+		},
+	}}}
+}
