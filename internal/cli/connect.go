@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -171,11 +170,6 @@ func (j *joining) keep(gateway *url.URL, token string) error {
 	}
 	j.say("That token does not renew; `gateway whoami` shows when it expires.")
 	return j.store.Prefer(j.cmd.Context(), gateway)
-}
-
-func unauthorized(err error) bool {
-	refusal, ok := errors.AsType[*remoteError](err)
-	return ok && refusal.status == http.StatusUnauthorized
 }
 
 func disconnectCommand(j *joining) *cobra.Command {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/pleat-gateway/pleat/internal/login"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
 
@@ -111,4 +113,23 @@ func ListenAddress(address string) string {
 		return net.JoinHostPort("127.0.0.1", address)
 	}
 	return address
+}
+
+// userPath returns an absolute path, in which ~ is the home folder on Windows too.
+func (env Environment) userPath(path string) (string, error) {
+	withHome := Environment(func(name string) string { return cmp.Or(env(name), env("USERPROFILE")) })
+	expanded, ok := withHome.ExpandHome(path)
+	if !ok {
+		return "", fmt.Errorf("HOME is not set, so %s cannot be found", path)
+	}
+	return filepath.Abs(expanded)
+}
+
+// logins returns the user's credentials, given the value of --config-dir.
+func (env Environment) logins(dir string) (login.Store, error) {
+	if base := env("XDG_CONFIG_HOME"); tenants.Trim(dir) == "" && filepath.IsAbs(base) {
+		dir = filepath.Join(base, "pleat")
+	}
+	dir, err := env.userPath(cmp.Or(tenants.Trim(dir), "~/.config/pleat"))
+	return login.Store{Dir: dir}, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -50,33 +49,6 @@ func addJoining(root *cobra.Command, env Environment) {
 		}
 		root.AddCommand(j.cmd)
 	}
-}
-
-// safeError makes an error that may quote a server fit for a terminal.
-func safeError(err error) error {
-	if err == nil || safe(err.Error()) == err.Error() {
-		return err
-	}
-	return errors.New(safe(err.Error()))
-}
-
-// userPath returns an absolute path, in which ~ is the home folder on Windows too.
-func (env Environment) userPath(path string) (string, error) {
-	withHome := Environment(func(name string) string { return cmp.Or(env(name), env("USERPROFILE")) })
-	expanded, ok := withHome.ExpandHome(path)
-	if !ok {
-		return "", fmt.Errorf("HOME is not set, so %s cannot be found", path)
-	}
-	return filepath.Abs(expanded)
-}
-
-// logins returns the user's credentials, given the value of --config-dir.
-func (env Environment) logins(dir string) (login.Store, error) {
-	if base := env("XDG_CONFIG_HOME"); tenants.Trim(dir) == "" && filepath.IsAbs(base) {
-		dir = filepath.Join(base, "pleat")
-	}
-	dir, err := env.userPath(cmp.Or(tenants.Trim(dir), "~/.config/pleat"))
-	return login.Store{Dir: dir}, err
 }
 
 // gateway reads the URL in args, else GATEWAY_URL, else that of the latest sign-in, else fallback.

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -185,4 +186,12 @@ func dollars(n float64) string {
 		return fmt.Sprintf("$%.4f", n)
 	}
 	return fmt.Sprintf("$%.2f", n)
+}
+
+// safeError makes an error that may quote a server fit for a terminal.
+func safeError(err error) error {
+	if err == nil || safe(err.Error()) == err.Error() {
+		return err
+	}
+	return errors.New(safe(err.Error()))
 }

@@ -216,3 +216,8 @@ func (e *remoteError) HTTPStatus() int { return e.status }
 
 // Header returns the reply's header.
 func (e *remoteError) Header() http.Header { return e.header }
+
+func unauthorized(err error) bool {
+	refusal, ok := errors.AsType[*remoteError](err)
+	return ok && refusal.status == http.StatusUnauthorized
+}
