@@ -29,7 +29,7 @@ With --live it also holds a short conversation with the model, to confirm that t
 a cut between turns and a cut inside a turn, and that the cache hits afterwards. It first says
 what that can cost, and asks.
 
-The token comes from --token-file, GATEWAY_TOKEN or, for a loopback URL, admin.token.`,
+The token comes from --token-file, GATEWAY_TOKEN, your sign-in or, for a loopback URL, admin.token.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, env) },
 	}
