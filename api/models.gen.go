@@ -282,7 +282,7 @@ type Call struct {
 	// PriceKnown False if the price is that for unknown models.
 	PriceKnown bool `json:"price_known"`
 
-	// Purpose `messages`, `count_tokens` or `other` for a client's call; `window` or `rerank` for the gateway's own.
+	// Purpose `messages`, `count_tokens` or `other` for a client's call; `window`, `rerank` or `librarian` for the gateway's own.
 	Purpose   string  `json:"purpose"`
 	RequestID string  `json:"request_id"`
 	Saved     float64 `json:"saved"`

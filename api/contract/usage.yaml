@@ -105,7 +105,7 @@ components:
         duration_ms: { type: integer }
         user: { type: string }
         thread: { type: string }
-        purpose: { type: string, description: "`messages`, `count_tokens` or `other` for a client's call; `window` or `rerank` for the gateway's own." }
+        purpose: { type: string, description: "`messages`, `count_tokens` or `other` for a client's call; `window`, `rerank` or `librarian` for the gateway's own." }
         key: { type: string, description: The id of the upstream key. }
         shared_key: { type: boolean, description: The key is the team's. }
         model: { type: string, description: Cut to 128 bytes. }
