@@ -24,8 +24,11 @@ const (
 	stallTimeout = 30 * time.Second
 	// slowestUpload is the least mean rate of an upload, in bytes a second, once that long has passed.
 	slowestUpload = 16_000
-	// trustedLength is how much memory a Content-Length gets before the bytes have come.
+	// trustedLength is how much memory a Content-Length gets before the bytes have come, and a
+	// compressed body before it is known to be within the limit.
 	trustedLength = 16 << 20
+	// largestPart bounds the buffers that a body of unknown length is collected in.
+	largestPart = 4 << 20
 )
 
 // requestBody is a body as it came and as it reads. The two are one unless it was compressed.
@@ -65,22 +68,52 @@ func (x *exchange) readBody() (_ *requestBody, err error) {
 			}
 		}()
 	}
-	if body.wire, err = x.readAll(upload, int(min(x.r.ContentLength, trustedLength)), &body.claim); err != nil {
+	if body.wire, err = x.readAll(upload, x.r.ContentLength, x.MaxBodyBytes, &body.claim); err != nil {
 		return nil, err
 	}
 	body.plain = body.wire
-	decoder, err := decompress(x.r.Header.Get("Content-Encoding"), body.wire.bytes)
-	if decoder == nil || err != nil {
-		return body, nil //nolint:nilerr // the API is the judge of it
+	encoding := x.r.Header.Get("Content-Encoding")
+	if encoding == "" {
+		return body, nil
 	}
-	defer decoder.Close()
-	switch plain, err := x.readAll(decoder, len(body.wire.bytes), &body.claim); {
+	switch plain, err := x.inflate(encoding, body); {
 	case errors.Is(err, errTooLarge), errors.Is(err, errNoRoom):
 		return nil, err
 	case err == nil:
 		body.plain = plain
 	}
 	return body, nil
+}
+
+// inflate decompresses a body. One that turns out large is first measured, so that a bomb gets no memory.
+func (x *exchange) inflate(encoding string, body *requestBody) (plain *buffer, err error) {
+	pass := func(read func(io.Reader) error) error {
+		decoder, err := decompress(encoding, body.wire.bytes)
+		if err != nil {
+			return err
+		}
+		defer decoder.Close()
+		return read(decoder)
+	}
+	length, limit := int64(-1), min(trustedLength, x.MaxBodyBytes)
+	keep := func(r io.Reader) (err error) {
+		plain, err = x.readAll(r, length, limit, &body.claim)
+		return err
+	}
+	if err := pass(keep); !errors.Is(err, errTooLarge) {
+		return plain, err
+	}
+	if err := pass(func(r io.Reader) (err error) {
+		if length, err = io.Copy(io.Discard, io.LimitReader(r, x.MaxBodyBytes+1)); length > x.MaxBodyBytes {
+			return errTooLarge
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	limit = length
+	err = pass(keep)
+	return plain, err
 }
 
 // steady is an upload that fails when it stalls or trickles.
@@ -105,7 +138,6 @@ func (s *steady) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// decompress returns nil for an encoding that it does not know.
 func decompress(encoding string, wire []byte) (io.ReadCloser, error) {
 	switch strings.ToLower(strings.TrimSpace(encoding)) {
 	case "gzip", "x-gzip":
@@ -119,42 +151,60 @@ func decompress(encoding string, wire []byte) (io.ReadCloser, error) {
 		}
 		return decoder.IOReadCloser(), nil
 	}
-	return nil, nil //nolint:nilnil // see above
+	return nil, errors.ErrUnsupported
 }
 
-// readAll reads up to the size limit into a buffer that starts with room for expected bytes.
-func (x *exchange) readAll(r io.Reader, expected int, claim *claim) (*buffer, error) {
-	b := &buffer{}
-	for room := expected + 1; ; { // the spare byte lets the last read see the end
-		var err error
-		if len(b.bytes) == cap(b.bytes) {
-			b, err = x.enlarge(b, room, claim)
-			room = int(min(2*int64(cap(b.bytes)), x.MaxBodyBytes+1))
+// readAll reads at most limit bytes into one buffer. If their length is unknown (negative) it collects
+// them in parts, since growing one buffer would take three times the limit to refuse a body.
+func (x *exchange) readAll(r io.Reader, length, limit int64, claim *claim) (*buffer, error) {
+	var parts []*buffer
+	var size int64
+	defer func() {
+		for _, part := range parts {
+			part.release()
 		}
-		if err == nil {
-			var n int
-			n, err = r.Read(b.bytes[len(b.bytes):cap(b.bytes)])
-			if b.bytes = b.bytes[:len(b.bytes)+n]; int64(len(b.bytes)) > x.MaxBodyBytes {
-				err = errTooLarge
+	}()
+	join := func(room int64) {
+		whole := x.buffers.get(int(room))
+		for _, part := range parts {
+			whole.bytes = append(whole.bytes, part.bytes...)
+			part.release()
+		}
+		parts = append(parts[:0], whole)
+	}
+	for {
+		if len(parts) == 0 || parts[len(parts)-1].full() {
+			more := max(min(size, largestPart), int64(classSize(0)))
+			if size == 0 {
+				more = max(more, min(length, trustedLength)+1) // the spare byte lets the last read see the end
+			} else if size <= length {
+				more = length + 1 - size
+			}
+			if err := claim.grow(x.r.Context(), more); err != nil {
+				return nil, err
+			}
+			if size <= length {
+				join(size + more)
+			} else {
+				parts = append(parts, x.buffers.get(int(more)))
 			}
 		}
-		if errors.Is(err, io.EOF) {
+		b := parts[len(parts)-1]
+		n, err := r.Read(b.bytes[len(b.bytes):cap(b.bytes)])
+		b.bytes, size = b.bytes[:len(b.bytes)+n], size+int64(n)
+		switch {
+		case size > limit:
+			return nil, errTooLarge
+		case errors.Is(err, io.EOF):
+			if len(parts) > 1 {
+				join(size)
+			}
+			b, parts = parts[0], nil
 			return b, nil
-		} else if err != nil {
+		case err != nil:
 			return nil, err
 		}
 	}
-}
-
-func (x *exchange) enlarge(b *buffer, room int, claim *claim) (*buffer, error) {
-	if err := claim.grow(x.r.Context(), int64(max(room, classSize(0))-cap(b.bytes))); err != nil {
-		return b, err
-	}
-	larger := x.buffers.get(room)
-	if larger.bytes = append(larger.bytes, b.bytes...); b.home != nil {
-		b.release()
-	}
-	return larger, nil
 }
 
 func (x *exchange) refuseBody(err error) {

@@ -1,6 +1,7 @@
 package forward_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,6 +46,59 @@ func TestOneUserCannotExhaustTheMemoryForBodies(t *testing.T) {
 	close(release)
 	assert.Equal(t, http.StatusOK, <-first)
 	assert.Equal(t, http.StatusOK, post("a", 150_000))
+}
+
+// Each upload holds a part of the user's half before any asks for the rest of what it needs.
+func TestGrowingUploadsDoNotWaitForOneAnother(t *testing.T) {
+	t.Parallel()
+	const uploads, start = 4, 32 << 10
+	f := newForwarder(t, forward.Config{BodyBytes: 2 * uploads * start}, memstore.New(), "http://simulator.invalid", simulator.New(simulator.Config{}))
+	text := strings.Replace(plain, "Hello", strings.Repeat("x", 3*start), 1)
+	var begun, ended sync.WaitGroup
+	begun.Add(uploads)
+	for range uploads {
+		body, upload := io.Pipe()
+		ended.Go(func() {
+			_, _ = io.WriteString(upload, text[:1])
+			begun.Done()
+			begun.Wait()
+			_, _ = io.WriteString(upload, text[1:])
+			_ = upload.Close()
+		})
+		ended.Go(func() {
+			defer body.Close()
+			request, recorder := httptest.NewRequestWithContext(t.Context(), http.MethodPost, messagesURL, body), httptest.NewRecorder()
+			request.Header.Set("Anthropic-Version", "2023-06-01")
+			f.Forward(recorder, request, forward.Caller{Key: key("a")}, forward.Hooks{})
+			assert.Equal(t, http.StatusOK, recorder.Code)
+		})
+	}
+	ended.Wait()
+}
+
+func TestALargeBodyArrivesWhole(t *testing.T) {
+	t.Parallel()
+	text := padded(21<<20, "x") // more than the memory that is given on trust
+	var got []byte
+	keep := forward.Hooks{Rewrite: func(_ context.Context, original, _ []byte, _ engine.Note) ([]byte, error) {
+		got = bytes.Clone(original)
+		return []byte(plain), nil
+	}}
+	f := newForwarder(t, forward.Config{}, memstore.New(), "http://simulator.invalid", simulator.New(simulator.Config{}))
+	for _, c := range []struct {
+		name, encoding string
+		body           io.Reader
+	}{
+		{"of known length", "", strings.NewReader(text)},
+		{"chunked", "", io.MultiReader(strings.NewReader(text))},
+		{"compressed", "zstd", strings.NewReader(compress(t, "zstd", text))},
+	} {
+		got = nil
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, messagesURL, c.body)
+		request.Header.Set("Content-Encoding", c.encoding)
+		f.Forward(httptest.NewRecorder(), request, forward.Caller{Key: key("a")}, keep)
+		assert.True(t, string(got) == text, c.name)
+	}
 }
 
 func TestAStalledUploadIsRefused(t *testing.T) {

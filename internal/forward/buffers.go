@@ -56,6 +56,8 @@ func (p *buffers) get(size int) *buffer {
 	return &buffer{bytes: make([]byte, 0, classSize(class)), home: p}
 }
 
+func (b *buffer) full() bool { return len(b.bytes) == cap(b.bytes) }
+
 // lend returns a reader of the buffer, and a context that watches a transport's use of it.
 func (b *buffer) lend(ctx context.Context) (*bytes.Reader, context.Context) {
 	l := &loan{}
