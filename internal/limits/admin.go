@@ -12,7 +12,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/internal/store"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
@@ -91,7 +90,7 @@ func (s *Service) Delete(ctx context.Context, t Target) error {
 func (s *Service) Users(ctx context.Context, tenant uuid.UUID, q tenants.Query) (tenants.Page[Standing], error) {
 	from, err := base64.RawURLEncoding.DecodeString(tenants.Trim(q.Cursor))
 	if err != nil || !utf8.Valid(from) || slices.Contains(from, 0) {
-		return tenants.Page[Standing]{}, &pleat.FieldError{Field: "cursor", Reason: "is not a next_cursor of this list"}
+		return tenants.Page[Standing]{}, tenants.CursorError()
 	}
 	users, err := s.queries.ListLimitedUsers(ctx, store.ListLimitedUsersParams{TenantID: tenant, FromName: string(from), MaxRows: int64(q.Limit) + 1})
 	if err != nil {

@@ -18,13 +18,14 @@ type Page[T any] struct {
 	Next  string
 }
 
-func errCursor() error { return invalid("cursor", "is not a next_cursor of this list") }
+// CursorError reports a Query.Cursor that the list did not issue.
+func CursorError() error { return invalid("cursor", "is not a next_cursor of this list") }
 
 // start returns the sort key of the page's first item, which is empty for the first page.
 func (q Query) start() ([]byte, error) {
 	key, err := base64.RawURLEncoding.DecodeString(Trim(q.Cursor))
 	if err != nil {
-		return nil, errCursor()
+		return nil, CursorError()
 	}
 	return key, nil
 }
@@ -33,7 +34,7 @@ func (q Query) start() ([]byte, error) {
 func (q Query) startName() (string, error) {
 	key, err := q.start()
 	if err != nil || len(key) > 0 && checkName(string(key)) != nil {
-		return "", errCursor()
+		return "", CursorError()
 	}
 	return string(key), nil
 }
@@ -46,7 +47,7 @@ func (q Query) startID() (uuid.UUID, error) {
 		id, err = uuid.FromBytes(key)
 	}
 	if err != nil {
-		return id, errCursor()
+		return id, CursorError()
 	}
 	return id, nil
 }

@@ -53,7 +53,7 @@ func (r *Reader) Calls(ctx context.Context, f Filter, requestID string, q tenant
 	if cursor := tenants.Trim(q.Cursor); cursor != "" {
 		var micros, id int64
 		if _, err := fmt.Sscanf(cursor, cursorFormat, &micros, &id); err != nil || micros < 0 {
-			return page, errCursor()
+			return page, tenants.CursorError()
 		}
 		where.add("started_at <= %[1]s AND (started_at < %[1]s OR id <= "+where.bind(id)+")", time.UnixMicro(micros))
 	}

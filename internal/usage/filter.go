@@ -3,6 +3,7 @@ package usage
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -10,7 +11,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/pleat-gateway/pleat"
-	"github.com/pleat-gateway/pleat/api"
 	"github.com/pleat-gateway/pleat/internal/store"
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
@@ -89,7 +89,7 @@ func (r *Reader) where(ctx context.Context, f Filter) (*conditions, error) {
 	}
 	c.match("key_id", key)
 	mode := tenants.Canonical(f.Mode)
-	if mode != "" && !api.Mode(mode).Valid() {
+	if mode != "" && !slices.Contains(pleat.Modes(), pleat.Mode(mode)) {
 		return nil, &pleat.FieldError{Field: "mode", Reason: "must be auto, observe, rolling, compact or off"}
 	}
 	c.match("mode", mode)
@@ -114,8 +114,4 @@ func (r *Reader) keyID(ctx context.Context, tenant uuid.UUID, name string) (stri
 		}
 	}
 	return "", &pleat.FieldError{Field: "key", Reason: "must be a key's id, or the label of a key of the pool"}
-}
-
-func errCursor() error {
-	return &pleat.FieldError{Field: "cursor", Reason: "is not a next_cursor of this list"}
 }

@@ -80,7 +80,7 @@ func (r *Reader) Report(ctx context.Context, f Filter, by string, page tenants.Q
 	}
 	skip, err := strconv.ParseUint(cmp.Or(tenants.Trim(page.Cursor), "0"), 10, 31)
 	if err != nil {
-		return Report{}, errCursor()
+		return Report{}, tenants.CursorError()
 	}
 	where, err := r.where(ctx, f)
 	if err != nil {
