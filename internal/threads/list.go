@@ -109,7 +109,7 @@ func (s *Store) list(ctx context.Context, q ListQuery, listRows rowLister) (Page
 	return page, nil
 }
 
-func (s *Store) listRows(ctx context.Context, q ListQuery, before cursor, maxRows int64) (rows []store.FindThreadRow, err error) {
+func (s *Store) listRows(ctx context.Context, q ListQuery, before cursor, maxRows int64) ([]store.FindThreadRow, error) {
 	hidden := ""
 	if q.NoSubagents {
 		hidden = subagentSource.String()
@@ -119,19 +119,22 @@ func (s *Store) listRows(ctx context.Context, q ListQuery, before cursor, maxRow
 			TenantID: q.Tenant, BeforeTime: before.updated, BeforeID: before.thread, MaxRows: maxRows,
 			Since: q.Since, Model: q.Model, Source: q.Source, HiddenSources: hidden,
 		})
-		for _, row := range found {
-			rows = append(rows, store.FindThreadRow(row))
-		}
-		return rows, err
+		return threadRows(found), err
 	}
 	found, err := s.queries.ListUserThreads(ctx, store.ListUserThreadsParams{
 		TenantID: q.Tenant, UserID: *q.User, BeforeTime: before.updated, BeforeID: before.thread, MaxRows: maxRows,
 		Since: q.Since, Model: q.Model, Source: q.Source, HiddenSources: hidden,
 	})
-	for _, row := range found {
-		rows = append(rows, store.FindThreadRow(row))
+	return threadRows(found), err
+}
+
+// threadRows gives one type to the rows of the lists, which sqlc names by query.
+func threadRows[R store.ListTenantThreadsRow | store.ListUserThreadsRow | store.ListSharedThreadsRow](found []R) []store.FindThreadRow {
+	rows := make([]store.FindThreadRow, len(found))
+	for i, row := range found {
+		rows[i] = store.FindThreadRow(row)
 	}
-	return rows, err
+	return rows
 }
 
 // Find returns the one thread of the tenant whose id begins with prefix, of four characters or more

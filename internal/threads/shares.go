@@ -51,13 +51,10 @@ func (s *Store) Shares(ctx context.Context, ref engine.Ref) (shares Shares, err 
 // ListShared is List for the threads of others that reader may read. It ignores q.User.
 func (s *Store) ListShared(ctx context.Context, reader uuid.UUID, q ListQuery) (Page, error) {
 	q.User = nil
-	return s.list(ctx, q, func(ctx context.Context, _ ListQuery, before cursor, maxRows int64) (rows []store.FindThreadRow, err error) {
+	return s.list(ctx, q, func(ctx context.Context, _ ListQuery, before cursor, maxRows int64) ([]store.FindThreadRow, error) {
 		found, err := s.queries.ListSharedThreads(ctx, store.ListSharedThreadsParams{
 			TenantID: q.Tenant, UserID: reader, BeforeTime: before.updated, BeforeID: before.thread, MaxRows: maxRows,
 		})
-		for _, row := range found {
-			rows = append(rows, store.FindThreadRow(row))
-		}
-		return rows, err
+		return threadRows(found), err
 	})
 }
