@@ -2,7 +2,6 @@ package digest
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -131,5 +130,7 @@ func TestWorkingSetShowsFilesAsTheAgentLeftThem(t *testing.T) {
 func TestNamesAreIdentifiersThatAreOutOfView(t *testing.T) {
 	t.Parallel()
 	r := Recent{Folded: 1, Calls: []Call{call("Bash", "Started job-7731 for parseConfig, README and retry_test in 123456 steps", "command", "start")}}
-	assert.Equal(t, "job-7731 retry_test", r.Names(slices.Values([]string{"call parseConfig()"}), 1000))
+	names := r.Names()
+	names.Omit("call parseConfig()")
+	assert.Equal(t, "job-7731 retry_test", names.List(1000))
 }

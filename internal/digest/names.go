@@ -73,9 +73,14 @@ func (n *name) rate(now int) {
 		when(strings.ContainsAny(n.text, "0123456789"), -0.47) + when(n.text[0] < 'a', -0.55)
 }
 
-// Names lists the identifiers that the agent is most likely to need, within budget bytes,
-// leaving out those that occur in any of the texts inView.
-func (r *Recent) Names(inView iter.Seq[string], budget int) string {
+// Names holds the identifiers of folded calls, rated by how likely the agent is to need each.
+type Names struct {
+	names []name
+	index map[string]int
+}
+
+// Names finds the identifiers. It may run beside WorkingSet.
+func (r *Recent) Names() *Names {
 	var names []name
 	index := map[string]int{}
 	add := func(text string, at, about int) {
@@ -107,14 +112,21 @@ func (r *Recent) Names(inView iter.Seq[string], budget int) string {
 	for i := range names {
 		names[i].rate(len(r.Calls) - 1)
 	}
-	for text := range inView {
-		for _, word := range identifiers(text) {
-			if i, ok := index[word]; ok {
-				names[i].odds = math.Inf(-1)
-			}
+	return &Names{names, index}
+}
+
+// Omit leaves out the names that occur in a text that is in view.
+func (n *Names) Omit(text string) {
+	for _, word := range identifiers(text) {
+		if i, ok := n.index[word]; ok {
+			n.names[i].odds = math.Inf(-1)
 		}
 	}
-	names = slices.DeleteFunc(names, func(n name) bool { return n.odds < minNameOdds })
+}
+
+// List returns the likeliest names, within budget bytes.
+func (n *Names) List(budget int) string {
+	names := slices.DeleteFunc(slices.Clone(n.names), func(n name) bool { return n.odds < minNameOdds })
 	slices.SortStableFunc(names, func(a, b name) int { return cmp.Compare(b.odds, a.odds) })
 	var chosen []string
 	for _, n := range names {

@@ -18,10 +18,44 @@ const (
 	talkBytes = 16 << 10
 )
 
-// carryOver adds what the agent is likely to need of the folded steps: its open tasks, the text of
-// the files that it is working on, and names. That lies after the folded prefix, so each cut can
-// replace it without disturbing the prefix.
-func (d *decider) carryOver() {
+// carry is what the agent is likely to need of the folded steps.
+type carry struct {
+	tasks, files string
+	names        *digest.Names
+	// share scales the budgets: near the limit, room counts for more than a file that can be read again.
+	share float64
+}
+
+// gather finds what to carry over a cut before step cut, looking no further back than step from.
+func (h *History) gather(from, cut, limit int) carry {
+	c := carry{tasks: h.openTasks(cut), share: 1}
+	if limit > 0 {
+		c.share = min(1, float64(limit)/100_000)
+	}
+	recent := h.recent(max(from, cut-recentSteps), cut, c.tasks)
+	together(func() { c.files = recent.WorkingSet(int(c.share * fileBytes)) }, func() { c.names = recent.Names() })
+	return c
+}
+
+// together runs two functions that share nothing that either changes. A request waits for a cut, so
+// its parts run side by side. A panic in either reaches the caller.
+func together(a, b func()) {
+	failed := make(chan any, 1)
+	go func() {
+		defer func() { failed <- recover() }()
+		b()
+	}()
+	defer func() {
+		if cause := <-failed; cause != nil {
+			panic(cause)
+		}
+	}()
+	a()
+}
+
+// carryOver adds the agent's open tasks, the text of the files that it is working on, and names.
+// They lie after the folded prefix, so each cut can replace them without disturbing the prefix.
+func (d *decider) carryOver(c carry) {
 	h, p := d.h, &d.next
 	var sections []string
 	section := func(title, text string) {
@@ -29,27 +63,18 @@ func (d *decider) carryOver() {
 			sections = append(sections, "# "+title+"\n"+text)
 		}
 	}
-	tasks := h.openTasks(p.Cut)
-	section("Your open tasks", tasks)
-	// Near the limit, room counts for more than a file that can be read again.
-	share := 1.0
-	if soft, _ := d.limits(); soft > 0 {
-		share = min(1, float64(soft)/100_000)
-	}
-	recent := h.recent(max(p.Omit, p.Cut-recentSteps), p.Cut, tasks)
-	files := recent.WorkingSet(int(share * fileBytes))
-	section("Parts of files as you last saw or wrote them", files)
+	section("Your open tasks", c.tasks)
+	section("Parts of files as you last saw or wrote them", c.files)
+	c.names.Omit(c.files)
 	for _, f := range d.opened {
 		detail := h.Detail(f.From, f.To)
 		section("Fold "+f.ID+", unfolded because it bears on the task", detail)
-		files += detail
+		c.names.Omit(detail)
 	}
-	inView := func(yield func(string) bool) {
-		if yield(files) {
-			d.layout().texts(yield)
-		}
+	for text := range d.layout().texts {
+		c.names.Omit(text)
 	}
-	section("Other names that came up", recent.Names(inView, int(share*nameBytes)))
+	section("Other names that came up", c.names.List(int(c.share*nameBytes)))
 	if len(sections) > 0 {
 		p.Inserts = []*Insert{h.insertFrom(p.Cut, h.last(), "Pleat: carried over from the folded steps.", strings.Join(sections, "\n"))}
 		d.laid = nil

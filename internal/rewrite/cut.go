@@ -116,11 +116,14 @@ func (d *decider) cut(at int, reason Reason) {
 	p.Cut = at
 	d.omit(h.turns[d.firstKeptTurn(at)])
 	d.rewrote(reason)
-	d.foldSteps(from, at)
+	var carried carry
+	soft, _ := d.limits()
+	omit := p.Omit
+	together(func() { carried = h.gather(omit, at, soft) }, func() { d.foldSteps(from, at) })
 	p.Inserts = nil
 	d.tend(from)
 	d.laid = nil
-	d.carryOver()
+	d.carryOver(carried)
 }
 
 // omit drops the turns before step at. Their folds stay in the plan, for a pin or a recall to find.
