@@ -12,8 +12,8 @@ import (
 
 // IsTaskTool reports whether a tool keeps the agent's task list.
 func IsTaskTool(name string) bool {
-	name = strings.ToLower(strings.ReplaceAll(name, "_", ""))
-	return slices.Contains([]string{"taskcreate", "taskupdate", "updateplan", "todowrite", "writetodos", "updatetodolist"}, name)
+	return slices.ContainsFunc([]string{"taskcreate", "taskupdate", "updateplan", "todowrite", "writetodos", "updatetodolist"},
+		func(tool string) bool { return sameKey(name, tool) })
 }
 
 // task holds the fields of a task under the names that agents use for them.
@@ -47,12 +47,12 @@ func (t *Tasks) Apply(name string, input []byte, output string) {
 	switch {
 	case in.Todos != nil || in.Plan != nil:
 		t.list = slices.Concat(in.Todos, in.Plan)
-	case name == "TaskCreate":
+	case sameKey(name, "taskcreate"):
 		if number := taskNumber.FindStringSubmatch(output); number != nil {
 			in.Task.ID = jsontext.Value(number[1])
 		}
 		t.list = append(t.list, in.Task)
-	case name == "TaskUpdate":
+	case sameKey(name, "taskupdate"):
 		for i, old := range slices.Backward(t.list) {
 			if old.id() == in.Task.id() {
 				t.list[i].Status, t.list[i].Subject = cmp.Or(in.Task.Status, old.Status), cmp.Or(in.Task.Subject, old.Subject)

@@ -77,6 +77,10 @@ const (
 	Echo
 	// Passing is a reminder or a system message that holds for one step only.
 	Passing
+	// Toolset is a call or a result of a toolset, such as the browser's, whose results have a form of their own.
+	Toolset
+	// Cited is a source that has citations turned on. New replies count it, so it may not leave the prompt.
+	Cited
 	// Braced is text that may hold a handoff marker.
 	Braced
 	// Custom is a tool that the client runs.
@@ -133,7 +137,7 @@ func (b *Block) Cites() bool { return b.Kind.IsText() && b.citations.Len() > 2 }
 
 // Markable reports whether b may carry a cache marker.
 func (b *Block) Markable() bool {
-	return !b.Has(Unmarkable) && (b.Kind.IsText() || b.Kind == ToolUse || b.Kind == ToolResult || b.Kind == Media || b.Kind == Tool && b.Name != "")
+	return !b.Has(Unmarkable|Programmatic) && (b.Kind.IsText() || b.Kind == ToolUse || b.Kind == ToolResult || b.Kind == Media || b.Kind == Tool && b.Name != "")
 }
 
 // Mix extends a chain of hashes. Stored anchors depend on it.
@@ -197,6 +201,8 @@ func (s *scanner) block(inResult bool) Block {
 		case "citations":
 			if c := s.value(); c.Len() > 0 && s.data[c.Start] == '[' {
 				b.citations = c
+			} else if bytes.Contains(c.Of(s.data), []byte("true")) {
+				b.Traits |= Cited
 			}
 		case "cache_control":
 			if marked {
@@ -230,7 +236,7 @@ func (s *scanner) trait(key []byte) Trait {
 	case k == "input_schema":
 		return Custom
 	case k == "toolset_name":
-		return Sealed
+		return Toolset | Sealed
 	}
 	return 0
 }

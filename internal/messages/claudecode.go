@@ -20,6 +20,7 @@ const (
 	reminderClose = "</system-reminder>"
 	midWorkMark   = "The user sent a new message while you were working:"
 	noticeOpen    = "<task-notification>"
+	noticeClose   = "</task-notification>"
 	summaryMark   = "This session is being continued from a previous conversation"
 	// refusalMark introduces what the user typed when they refused a call or a plan.
 	refusalMark = "the user said:"
@@ -57,7 +58,7 @@ func voice(raw []byte) (Kind, Trait) {
 		return Side, 0
 	case strings.HasPrefix(text, midWorkMark), wrapped && strings.Contains(text, midWorkMark):
 		return MidWork, 0
-	case strings.HasPrefix(text, noticeOpen), wrapped && strings.Contains(head, noticeOpen) && strings.HasSuffix(text, reminderClose):
+	case strings.HasPrefix(text, noticeOpen) && strings.Contains(text, noticeClose), wrapped && strings.Contains(head, noticeOpen) && strings.HasSuffix(text, reminderClose):
 		return Notice, 0
 	case passing(text):
 		return Reminder, Passing
@@ -79,13 +80,13 @@ func passing(text string) bool {
 	if len(text) > 2*headLength {
 		return false
 	}
-	text = strings.TrimSuffix(strings.TrimPrefix(text, reminderOpen+`\n`), `\n`+reminderClose)
+	text, wrapped := strings.CutPrefix(text, reminderOpen+`\n`)
+	text = strings.TrimSuffix(text, `\n`+reminderClose)
 	if count, ok := strings.CutPrefix(text, "<total_tokens>"); ok {
 		return strings.TrimLeft(count, "0123456789") == " tokens left</total_tokens>"
 	}
-	return hasAnyPrefix(text, "The task tools haven't been used recently.", "The TodoWrite tool hasn't been used recently.",
-		"Whenever you read a file, you should consider whether") &&
-		!strings.Contains(text, "<")
+	nudge := hasAnyPrefix(text, "The task tools haven't been used recently.", "The TodoWrite tool hasn't been used recently.")
+	return (nudge || wrapped && strings.HasPrefix(text, "Whenever you read a file, you should consider whether")) && !strings.Contains(text, "<")
 }
 
 // asksUser reports whether a tool's result is the user's own answer: Claude Code's questions
@@ -215,6 +216,8 @@ func (r *Request) Session() string {
 // IsSide reports whether r is a side call: by the client's hint, else by its shape.
 func (r *Request) IsSide(o Origin) bool {
 	switch {
+	case r.summarizes:
+		return true
 	case o.Class != "":
 		return o.HintsSide()
 	case o.Session == "":

@@ -4,6 +4,7 @@
 package messages
 
 import (
+	"bytes"
 	"slices"
 	"unsafe"
 
@@ -56,6 +57,12 @@ type Request struct {
 	Manual bool
 	// Continues says that the API holds the history, and the body only what is new.
 	Continues bool
+	// Repeats says that the request carries a token for which it must match an earlier one.
+	Repeats bool
+	// Clears says that the API may clear old tool results from the prompt.
+	Clears bool
+	// summarizes says that it asks for the API's compaction on demand.
+	summarizes bool
 	// AutoMarker is the top-level cache_control.
 	AutoMarker TTL
 
@@ -168,6 +175,13 @@ func (r *Request) member(s *scanner, key string, start int, last Shape) string {
 		s.value()
 	case "thinking":
 		r.Manual = s.typeIs("enabled")
+	case "fallback_credit_token", "resumption_token", "resumption":
+		r.Repeats = s.peek() != 'n' || r.Repeats
+		s.value()
+	case "compaction":
+		r.summarizes = s.typeIs("summarize")
+	case "context_management":
+		r.Clears = bytes.Contains(s.value().Of(s.data), []byte(`"clear_tool_uses`))
 	case "thread":
 		r.Continues = s.typeIs("continue")
 	case "cache_control":

@@ -51,7 +51,7 @@ func (d *decider) cold() bool { return d.Idle > lifetime(d.tailTTL()) }
 func (d *decider) lifetimes() (prefix, tail messages.TTL) {
 	if d.Settings.Mode != ModeAuto {
 		tail = max(d.h.clientTTL, messages.FiveMinutes)
-		return tail, tail
+		return max(d.h.headTTL, tail), tail
 	}
 	// The prefix outlives a pause. The tail is soon rewritten by a cut, so an hour would be wasted on it.
 	return messages.OneHour, messages.FiveMinutes

@@ -113,7 +113,7 @@ func (h *History) openTasks(k int) string {
 // insertFrom puts text into the first result after the steps [from,to) that can take it. Failing
 // that it goes, fenced, before step from.
 func (h *History) insertFrom(from, to int, label, text string) *Insert {
-	for k := from + 1; k <= to; k++ {
+	for k := from + 1; k <= to && !h.Clears; k++ {
 		var carrier uint64
 		h.blocks(h.steps[k].gap, h.steps[k].start, func(_ int, b *messages.Block) {
 			if b.Kind == messages.ToolResult && !b.Has(messages.Sealed|keptResult) {

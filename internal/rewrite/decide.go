@@ -97,13 +97,16 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	d := &decider{Situation: s, h: h, log: log, current: log.Plan(h), folds: log.folds, calibrated: s.Ratio > 0}
 	d.Ratio = cmp.Or(s.Ratio, 1)
 	d.next = *d.current
+	if h.Repeats {
+		d.Frozen, d.Handoff, d.Earlier = true, nil, nil
+	}
 	result := &Decision{ratio: d.Ratio}
 	d.mendThinking()
 	d.askToKeepIDs()
 	if !s.Side {
 		d.attachHandoffs()
 	}
-	if !s.Frozen {
+	if !d.Frozen {
 		if !s.Side {
 			result.Records = d.finishIntents()
 			d.applyIntents()
@@ -117,7 +120,7 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	if tip := d.current.edit; tip > 0 && log.edit(tip).Depth == h.depth() {
 		result.Untried = tip
 	}
-	if d.reason != "" && !s.Side && !s.Frozen {
+	if d.reason != "" && !s.Side && !d.Frozen {
 		edit := h.editTo(d.current, &d.next, d.reason, d.intents)
 		edit.Relevance = d.verdict.Relevance
 		result.Records = append(result.Records, Record{Edit: edit})
@@ -212,6 +215,9 @@ func (d *decider) strip() {
 	for _, k := range slices.Compact([]int{unanswered, h.turns[len(h.turns)-1]}) {
 		if h.steps[k].thinking > 0 && (k >= stripped || slices.Contains(held, k)) {
 			p.Held = append(p.Held, k)
+			for k++; k < h.last() && h.steps[k].inside; k++ { // the rest of a server call that it opens
+				p.Held = append(p.Held, k)
+			}
 		}
 	}
 }

@@ -146,7 +146,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 	id := f.ID
 	d.writeNotices(f, id)
 	var calls []digest.Call
-	var carrier *messages.Block
+	var carrier *exchange
 	for _, x := range h.exchanges(f.From, f.To, selection{noOutputs: f.Bare}) {
 		if h.steps[x.step].rigid || x.use != nil && x.use.Has(messages.Spoken) || x.result != nil && x.result.Has(keptResult) {
 			continue
@@ -154,8 +154,8 @@ func (d *decider) write(f *Fold, introduce bool) {
 		if IsFoldTool(x.Name) { // its output is folded detail already
 			x.Output = ""
 		}
-		if calls = append(calls, x.Call); d.canCarry(&x) && (carrier == nil || x.use.Tokens <= carrier.Tokens) {
-			carrier = x.use
+		if calls = append(calls, x.Call); d.canCarry(&x) && (carrier == nil || x.cost() <= carrier.cost()) {
+			carrier = &x
 		}
 	}
 	if f.Files = digest.Files(calls); len(calls) == 0 && f.Summary == "" {
@@ -170,7 +170,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 	}
 	label := fmt.Sprintf("Pleat fold %s, of %s.", id, count(len(calls), "call"))
 	if carrier != nil && !f.Bare {
-		f.Carrier = carrier.Call
+		f.Carrier = carrier.use.Call
 	}
 	if introduce {
 		label += strings.TrimRight(" "+introduction+d.unfoldHint()+" "+d.Guide, " ")
@@ -186,10 +186,19 @@ func (d *decider) write(f *Fold, introduce bool) {
 	}
 }
 
+// cost orders carriers. A digest under a failed call would read as an error, so those come last.
+func (x *exchange) cost() int {
+	if x.Failed {
+		return x.use.Tokens + largeCarrier
+	}
+	return x.use.Tokens
+}
+
 // canCarry reports whether a call can stay, with a digest for its result.
 func (d *decider) canCarry(x *exchange) bool {
 	return x.use != nil && x.use.Kind == messages.ToolUse && x.use.Tokens <= largeCarrier && !x.use.Has(messages.Programmatic) && !IsFoldTool(x.Name) &&
-		x.result != nil && x.result.Value.Len() > 0 && !d.h.async[x.use.Call] && !slices.Contains(d.next.Held, x.step)
+		x.result != nil && x.result.Value.Len() > 0 && !x.result.Has(messages.Toolset) && !d.h.Clears && x.step >= d.h.floor &&
+		!d.h.async[x.use.Call] && !slices.Contains(d.next.Held, x.step)
 }
 
 func (d *decider) writeNotices(f *Fold, id string) {

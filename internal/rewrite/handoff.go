@@ -152,8 +152,8 @@ func (p Past) retellTurn(turn, room int, work bool) string {
 	if reply != "" {
 		lines = append(lines, "Reply: "+digest.Clip(reply, room))
 	}
-	if tasks := ""; turn == p.Turns()-1 {
-		if tasks = p.openTasks(to); tasks != "" {
+	if turn == p.Turns()-1 {
+		if tasks := p.openTasks(to); tasks != "" {
 			lines = append(lines, "Open tasks:\n"+tasks)
 		}
 	}

@@ -4,6 +4,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pleat-gateway/pleat/internal/messages"
@@ -46,14 +47,17 @@ type History struct {
 	// floor is the step of the last compaction block, before which the model sees nothing.
 	floor int
 	async map[uint64]bool // the calls that were answered "running"
+	// programmatic holds the calls that code made. Their results may carry no cache marker.
+	programmatic []uint64
 	// handoffs are the steps before which the user may have typed a handoff marker.
 	handoffs []int
 
-	head      int  // tokens of the opening
-	citable   bool // a fold or an omission can shift the sources that citations count
-	summary   bool // the opening is a summary of a history that the client has dropped
-	signed    bool // that summary is the API's compaction block
-	clientTTL messages.TTL
+	head    int  // tokens of the opening
+	citable bool // a fold or an omission can shift the sources that citations count
+	summary bool // the opening is a summary of a history that the client has dropped
+	signed  bool // that summary is the API's compaction block
+	// clientTTL is the lifetime of the client's last marker in the messages, and headTTL of its last before them.
+	clientTTL, headTTL messages.TTL
 }
 
 const (
@@ -64,7 +68,7 @@ const (
 // Read divides a request into steps and turns. It looks at no content.
 func Read(r *messages.Request) *History {
 	h := &History{
-		Request: r, turns: []int{0}, clientTTL: r.AutoMarker,
+		Request: r, turns: []int{0},
 		steps: make([]step, 1, len(r.Messages)/2+2), chain: make([]uint64, 1, 2*len(r.Messages)+8),
 	}
 	h.chain[0] = chainSeed
@@ -81,8 +85,11 @@ func Read(r *messages.Request) *History {
 		h.steps = append(h.steps, step{gap: i, turn: len(h.turns) - 1, inside: len(open) > 0})
 	}
 	h.spreadRigid()
-	for i := range r.System.Blocks {
-		h.clientTTL = max(h.clientTTL, r.System.Blocks[i].Marker)
+	h.clientTTL = cmp.Or(r.AutoMarker, h.clientTTL)
+	for _, head := range [...]*messages.Message{r.Tools, r.System} {
+		for i := range head.Blocks {
+			h.headTTL = cmp.Or(head.Blocks[i].Marker, h.headTTL)
+		}
 	}
 	return h
 }
@@ -100,7 +107,7 @@ func (h *History) readGap(i int) int {
 		m := h.Messages[i]
 		for j := range m.Blocks {
 			b := &m.Blocks[j]
-			h.clientTTL = max(h.clientTTL, b.Marker)
+			h.clientTTL = cmp.Or(b.Marker, h.clientTTL)
 			if b.Kind == messages.ToolResult && k > 0 {
 				s.answers = true
 				h.readResult(&h.steps[k-1], b)
@@ -165,7 +172,7 @@ func (h *History) readResult(caller *step, b *messages.Block) {
 }
 
 // keptResult are the traits for which a result stays whole in a fold.
-const keptResult = messages.References | messages.Running | messages.Spoken
+const keptResult = messages.References | messages.Running | messages.Spoken | messages.Cited
 
 // readAssistant reads the run of assistant messages from i, and returns the index after it.
 func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
@@ -179,6 +186,7 @@ func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
 		s.tokens += m.Tokens
 		for j := range m.Blocks {
 			b := &m.Blocks[j]
+			h.clientTTL = cmp.Or(b.Marker, h.clientTTL)
 			switch b.Kind { //nolint:exhaustive // any other block is kept, and counts as an atom
 			case messages.Blank:
 				continue
@@ -195,6 +203,8 @@ func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
 				}
 				if narration = 0; !b.Has(messages.Programmatic) {
 					lastCall = b.Call
+				} else {
+					h.programmatic = append(h.programmatic, b.Call)
 				}
 			case messages.Unknown:
 				unknown = true

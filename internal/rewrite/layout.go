@@ -110,7 +110,7 @@ func (l *layout) gap(k int, before, this *treatment) {
 	added := l.added(k, this)
 	// System messages keep their place unless a user message may yet come between them and the assistant.
 	inPlace := before.fate == whole && this.fate == whole && this.fold == nil && len(l.deferred) == 0 &&
-		len(added) == 0 && !l.vanishes(k, this)
+		len(added) == 0 && (s.typed || !slices.ContainsFunc(l.plan.Inserts, func(in *Insert) bool { return in.Step == k && in.Carrier == 0 })) && !l.vanishes(k, this)
 	inserted := false
 	for i := s.gap; i < s.start; i++ {
 		m := h.Messages[i]
@@ -203,7 +203,7 @@ func (l *layout) result(k, message, block int, caller *treatment) {
 				part.Content = append(part.Content, in.Text)
 			}
 		}
-	case slices.Contains(caller.whole, b.Call):
+	case slices.Contains(caller.whole, b.Call), b.Has(messages.Toolset) && slices.Contains(caller.shells, b.Call):
 	case slices.Contains(caller.shells, b.Call):
 		part.Replace, part.Content = true, []messages.Text{foldedResult}
 		if caller.fate == folded {

@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/pleat-gateway/pleat/internal/messages"
 )
 
@@ -49,7 +51,7 @@ func (l *layout) markBefore(end int, ttl messages.TTL) {
 		out := l.draft.Messages[i]
 		at -= len(out.Parts)
 		for j := min(len(out.Parts), end-at) - 1; j >= 0; j-- {
-			if b := l.source(out.Message, &out.Parts[j]); b == nil || b.Markable() {
+			if b := l.source(out.Message, &out.Parts[j]); b == nil || b.Markable() && !slices.Contains(l.h.programmatic, b.Call) {
 				out.Parts[j].Mark = max(out.Parts[j].Mark, ttl)
 				return
 			}

@@ -40,7 +40,10 @@ func (d *decider) billed(size int, ttl messages.TTL) (t prices.Tokens) {
 	}
 	switch t.CacheRead = size - written; ttl {
 	case messages.NoMarker:
-		t = prices.Tokens{Input: size}
+		if t.CacheRead = 0; d.h.headTTL != messages.NoMarker && d.Idle > 0 && d.Idle <= lifetime(d.h.headTTL) {
+			t.CacheRead = min(size, d.scale(d.h.fixed()))
+		}
+		t.Input = size - t.CacheRead
 	case messages.FiveMinutes:
 		t.CacheWrite5m = written
 	case messages.OneHour:

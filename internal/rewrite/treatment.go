@@ -111,7 +111,7 @@ func (l *layout) keepCalls(k int, t *treatment) {
 		for j := range h.Messages[i].Blocks {
 			switch b := &h.Messages[i].Blocks[j]; {
 			case b.Kind != messages.ToolResult:
-			case b.Has(messages.References | messages.Running), t.fate == folded && (b.Has(messages.Spoken) || slices.Contains(l.plan.Kept, b.Call)):
+			case b.Has(messages.References | messages.Running), t.fate == folded && (b.Has(messages.Spoken|messages.Cited) || slices.Contains(l.plan.Kept, b.Call)):
 				t.whole = append(t.whole, b.Call)
 			case s.async, t.fate == folded && (b.Call == t.fold.Carrier || !next.inside && len(l.asides(i, b)) > 0):
 				t.shells = append(t.shells, b.Call)

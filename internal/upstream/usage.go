@@ -3,6 +3,7 @@ package upstream
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -127,9 +128,8 @@ func (m *Meter) read(data []byte) {
 		return
 	}
 	w := event.Usage
-	if m.Final = m.Final || w != nil; w != nil {
-		m.readContent(data)
-	}
+	m.Final = m.Final || w != nil
+	m.readContent(data)
 	if w == nil {
 		w = event.Message.Usage
 	}
@@ -139,20 +139,26 @@ func (m *Meter) read(data []byte) {
 	w.overwrite(&m.totals)
 	m.Usage = m.totals
 	for i := range w.Iterations {
-		if it := &w.Iterations[i]; it.Type == "compaction" { // billed, but left out of the totals
+		if it := &w.Iterations[i]; it.Type == "compaction" || it.Type == "advisor_message" { // billed, but left out of the totals
 			var u Usage
 			it.overwrite(&u)
 			m.Usage = m.Usage.Plus(u)
 		}
 	}
-	if m.Prompt == 0 {
+	if m.Prompt == 0 && (m.stream || len(w.Iterations) > 0 || !serverCall.Match(data)) {
 		m.Prompt = firstPrompt(w)
 	}
 }
 
+// serverCall finds a call that the API ran itself. A whole reply with one reports a sum over several prompts.
+var serverCall = regexp.MustCompile(`"type":\s*"(?:server|mcp)_tool_use"`)
+
 // firstPrompt returns the size of the prompt at the model's first call, or zero if w only has a sum over several.
 func firstPrompt(w *wireUsage) int {
 	if len(w.Iterations) > 0 {
+		if w.Iterations[0].Type == "compaction" { // neither its count nor the next is that of the prompt as sent
+			return 0
+		}
 		return firstPrompt(&w.Iterations[0])
 	}
 	for _, requests := range w.ServerTools {
