@@ -175,9 +175,11 @@ func (r *Request) member(s *scanner, key string, start int, last Shape) string {
 		s.value()
 	case "thinking":
 		r.Manual = s.typeIs("enabled")
-	case "fallback_credit_token", "resumption_token", "resumption":
+	case "fallback_credit_token":
 		r.Repeats = s.peek() != 'n' || r.Repeats
 		s.value()
+	case "resumption": // without a token it only asks for one
+		r.Repeats = slices.ContainsFunc(fields(s.value().Of(s.data)), func(f Field) bool { return f.Key == "token" }) || r.Repeats
 	case "compaction":
 		r.summarizes = s.typeIs("summarize")
 	case "context_management":
