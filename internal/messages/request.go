@@ -178,8 +178,6 @@ func (r *Request) member(s *scanner, key string, start int, last Shape) string {
 	case "fallback_credit_token":
 		r.Repeats = s.peek() != 'n' || r.Repeats
 		s.value()
-	case "resumption": // without a token it only asks for one
-		r.Repeats = slices.ContainsFunc(fields(s.value().Of(s.data)), func(f Field) bool { return f.Key == "token" }) || r.Repeats
 	case "compaction":
 		r.summarizes = s.typeIs("summarize")
 	case "context_management":
