@@ -13,8 +13,8 @@ import (
 	"github.com/pleat-gateway/pleat/internal/store"
 )
 
-// Touch implements [engine.Store]. It gives up after about two seconds, and once begun does not
-// heed ctx: interrupting the statement would cost its connection.
+// Touch implements [engine.Store]. It gives up once Postgres has answered no Touch for about two
+// seconds, and once begun does not heed ctx: interrupting the statement would cost its connection.
 func (s *Store) Touch(ctx context.Context, ref engine.Ref, now time.Time) (engine.Head, error) {
 	const what = "touch the thread"
 	k, ok := parseRef(ref)
@@ -25,9 +25,14 @@ func (s *Store) Touch(ctx context.Context, ref engine.Ref, now time.Time) (engin
 		return engine.Head{}, describe(what, err)
 	}
 	head, err := s.readHead(k, func() ([]byte, error) {
-		return s.queries.TouchThread(s.touchDeadline.context(), store.TouchThreadParams{
-			TenantID: k.tenant, UserID: k.user, ThreadID: k.thread, SeenAt: now,
-		})
+		limit := s.touchDeadline.context()
+		packed, err := s.queries.TouchThread(limit, store.TouchThreadParams{TenantID: k.tenant, UserID: k.user, ThreadID: k.thread, SeenAt: now})
+		if err == nil {
+			s.touchDeadline.finished.Add(1)
+		} else if limit.Err() != nil {
+			err = context.DeadlineExceeded
+		}
+		return packed, err
 	})
 	return head, describe(what, err)
 }

@@ -3,6 +3,7 @@ package threads
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -27,8 +28,13 @@ func (db plainUUIDs) QueryRow(ctx context.Context, sql string, args ...any) pgx.
 // sharedDeadline gives calls that start close together one context, which ends between seven
 // eighths of timeout and timeout later. A timer for each call would wake the runtime's poller
 // each time, and add a fifth to the CPU that a query takes in this process.
+//
+// While other calls keep finishing, the database is busy rather than away, so the context lasts up
+// to busyTimeouts times as long.
 type sharedDeadline struct {
 	timeout time.Duration
+	// finished counts the calls that the database has answered.
+	finished atomic.Int64
 
 	mu      sync.Mutex
 	renewAt time.Time
@@ -39,9 +45,23 @@ func (d *sharedDeadline) context() context.Context {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if now := time.Now(); !now.Before(d.renewAt) {
-		ctx, cancel := context.WithTimeout(context.Background(), d.timeout)
-		_ = cancel // No one caller may end it; the deadline releases it.
+		ctx, cancel := context.WithCancel(context.Background())
+		d.watch(d.timeout, busyTimeouts, cancel)
 		d.current, d.renewAt = ctx, now.Add(d.timeout/8)
 	}
 	return d.current
+}
+
+const busyTimeouts = 15
+
+// watch cancels after a whole timeout in which no call finished, or when no rounds are left.
+func (d *sharedDeadline) watch(timeout time.Duration, rounds int, cancel func()) {
+	before := d.finished.Load()
+	time.AfterFunc(timeout, func() {
+		if rounds == 1 || d.finished.Load() == before {
+			cancel()
+		} else {
+			d.watch(timeout, rounds-1, cancel)
+		}
+	})
 }
