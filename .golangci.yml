@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [claudecode]
+  build-tags: [claudecode, pgbouncer]
   allow-parallel-runners: true
 
 linters:
