@@ -11,6 +11,7 @@ import (
 	"github.com/gin-gonic/gin"
 
 	"github.com/pleat-gateway/pleat"
+	"github.com/pleat-gateway/pleat/internal/console"
 	"github.com/pleat-gateway/pleat/internal/limits"
 	"github.com/pleat-gateway/pleat/internal/metrics"
 	"github.com/pleat-gateway/pleat/internal/signin"
@@ -61,6 +62,8 @@ func New(config Config) (http.Handler, error) {
 	router.GET("/metrics", s.serveMetrics())
 	// Claude Code warms its connection with this, and sends no credentials.
 	router.Match(probes, "/api/hello", alive)
+	router.Match(probes, console.Path, gin.WrapF(console.Serve))
+	router.Match(probes, console.Path+"/*file", gin.WrapF(console.Serve))
 	for _, r := range s.SignIn.Routes() {
 		router.Handle(r.Method, r.Path, gin.WrapH(r.Handler))
 	}
