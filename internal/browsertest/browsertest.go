@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"sync"
 	"testing"
 	"time"
 
@@ -56,6 +57,22 @@ func (b *Browser) load(action chromedp.Action[chromedp.Void]) (status int) {
 	reply, err := chromedp.RunResponse(ctx, action)
 	require.NoError(b.tb, err)
 	return int(reply.Status)
+}
+
+// WatchConsole fails the test for every later message in the browser's console, which includes
+// exceptions and breaches of a content security policy. Failed requests are left to the test.
+func (b *Browser) WatchConsole() {
+	ctx, stop := context.WithCancel(b.ctx)
+	messages := chromedp.Console(ctx)
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		for m, err := range messages {
+			if err == nil && m.Source != "network" && m.Source != "recommendation" {
+				b.tb.Errorf("the browser's console says: %s (%s:%d)", m.Text, m.URL, m.Line+1)
+			}
+		}
+	})
+	b.tb.Cleanup(func() { stop(); reading.Wait() })
 }
 
 // Open loads a page and returns its status.

@@ -12,7 +12,7 @@ export const percent = number({ style: 'percent', signDisplay: 'negative' });
 export const dollars = (value) => (Math.abs(value) < 0.01 ? fractions : cents)(value);
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? '' : 's'}`;
 export const words = (name) => name.replaceAll('_', ' ');
-export const shortID = (id) => id.slice(-8);
+export const shortID = (id) => id.slice(0, 8);
 export const day = (date) => new Date(date).toLocaleDateString('en-US', { month: 'short', day: 'numeric', timeZone: 'UTC' });
 
 /** A time as its distance from the present, with the exact one as a tooltip. */

@@ -1,4 +1,4 @@
-// What only a thread's owner sees: folds, their detail, and search.
+// What only a thread's readers see: folds, their detail, and search.
 import { api } from '../lib/api.js';
 import { fill, h } from '../lib/dom.js';
 import { compact, count, percent, plural } from '../lib/format.js';
@@ -28,7 +28,7 @@ export function showDetail(thread, fold, title = `Fold ${fold}`) {
 const openButton = (thread, fold) => button('Open', () => showDetail(thread, fold), { 'aria-label': `Open fold ${fold}` });
 
 export function foldsCard(thread) {
-  return card({ title: 'Folds', about: 'Admins cannot read these.' }, h('div.tall', {}, region(async () => {
+  return card({ title: 'Folds', about: 'Only the owner, and those with whom they share, can read these.' }, h('div.tall', {}, region(async () => {
     const { folds } = await api.get`threads/${thread}/folds`();
     if (!folds.length) return empty('Nothing is folded yet', 'Folds appear once old tool work is cut from the prompt.');
     return table('Folds', [
