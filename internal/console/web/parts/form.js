@@ -8,7 +8,7 @@ export function field(name, label, { help, options, value = '', ...attributes } 
   const id = `field-${++fields}`;
   const common = { id, name, 'aria-describedby': help && `${id}-help`, ...attributes };
   const control = options
-    ? h('select', common, options.map(([v, text]) => h('option', { value: v, selected: String(v) === String(value) }, text)))
+    ? h('select', common, options.map(([v, text]) => h('option', { value: String(v), selected: String(v) === String(value) }, text)))
     : h('input', { value, autocomplete: 'off', autocapitalize: 'none', spellcheck: 'false', ...common });
   return h('div.field', {}, h('label', { for: id }, label), control, help && h('p.soft', { id: `${id}-help` }, help));
 }
