@@ -97,7 +97,7 @@ func TestBrowserFoldsAndPinsAndShowsMarkupAsText(t *testing.T) {
 	seeAsText()
 	b.visit("threads/" + id)
 	b.see("1 pinned")
-	assert.Contains(t, b.Text("section[aria-label=Turns] tbody tr"), "folded")
+	assert.Contains(t, b.Text("section[aria-label=Turns] tbody tr:last-child"), "folded")
 
 	b.eval(`document.querySelector('section[aria-label=Folds] button').click()`)
 	b.settle()
@@ -174,12 +174,24 @@ func TestBrowserManagesTheTeam(t *testing.T) {
 	b.see("of $12.50")
 	assert.Contains(t, stored(user+"/limits"), `"claude-haiku-*"`)
 
+	b.visit("users")
+	b.press("Invite")
+	b.set("name", "member-d")
+	b.press("Create invite")
+	assert.Contains(t, b.Text("dialog[open] pre"), "gateway connect "+g.URL+" --invite pleat_inv_")
+	b.visit("keys")
+	b.press("Add key")
+	b.set("api_key", "sk-test-second-key-1234")
+	b.press("Add")
+	b.see("••••1234")
+
 	b.visit("settings")
+	b.set("librarian", "true")
 	b.set("mode", "rolling")
 	b.set("keep", "0")
 	b.set("mid_turn", "false")
 	b.press("Save settings")
-	for _, want := range []string{`"mode":"rolling"`, `"keep":0`, `"mid_turn":false`, `"budget":"default"`} {
+	for _, want := range []string{`"mode":"rolling"`, `"keep":0`, `"mid_turn":false`, `"librarian":true`, `"budget":"default"`} {
 		assert.Contains(t, stored("/settings"), want)
 	}
 	b.set("keep", "")
@@ -222,6 +234,10 @@ func TestBrowserShowsAMemberOnlyTheirOwn(t *testing.T) {
 		b.visit(address)
 		assert.NotRegexp(t, "did not load|Not found|By user|Edit|Make admin|Pause folding|Choose a reranker|"+theirs[:8], b.text(), address)
 	}
+	const background = "getComputedStyle(document.body).backgroundColor"
+	before := b.eval(background)
+	b.press("Theme")
+	assert.NotEqual(t, before, b.eval(background))
 	b.set("mode", "observe")
 	b.press("Save settings")
 	assert.Contains(t, admin(t, g, http.MethodGet, "/users/member-a/settings", ""), `"mode":"observe"`)

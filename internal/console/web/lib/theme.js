@@ -8,8 +8,9 @@ export function applyTheme() {
 /** Switches between light and dark. Going back to the system's theme forgets the choice. */
 export function themeButton() {
   const toggle = () => {
-    if (localStorage.getItem('pleat.theme')) localStorage.removeItem('pleat.theme');
-    else localStorage.setItem('pleat.theme', matchMedia('(prefers-color-scheme: dark)').matches ? 'light' : 'dark');
+    const other = matchMedia('(prefers-color-scheme: dark)').matches ? 'light' : 'dark';
+    if (localStorage.getItem('pleat.theme') === other) localStorage.removeItem('pleat.theme');
+    else localStorage.setItem('pleat.theme', other);
     applyTheme();
   };
   return h('button.button', { type: 'button', title: 'Switch between light and dark', onclick: toggle }, 'Theme');

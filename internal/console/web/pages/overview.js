@@ -1,6 +1,6 @@
 import { api } from '../lib/api.js';
 import { address, h, link } from '../lib/dom.js';
-import { compact, count, day, dollars, percent, plural } from '../lib/format.js';
+import { compact, count, day, dollars, percent, plural, shortID } from '../lib/format.js';
 import { chart, meter } from '../parts/chart.js';
 import { pagedTable } from '../parts/table.js';
 import { button, card, download, empty, noTraffic, notice, page, region, row, soft, stats } from '../parts/ui.js';
@@ -32,11 +32,14 @@ function daily({ from, to, rows, total }) {
 }
 
 function breakdown(by, heading, filter, total) {
+  const name = ({ group, user }) => (by === 'thread'
+    ? row(link(['threads', group], h('code', {}, shortID(group))), soft(user))
+    : link(['overview'], group, { ...filter, [by]: group }));
   const title = `By ${by}`;
   return card({ title }, pagedTable({
     label: title, get: (query) => api.get`usage`({ ...filter, by, ...query }), field: 'rows', limit: 10, none: soft('Nothing in this period.'),
     columns: [
-      [heading, (r) => (r.group ? link(['overview'], r.group, { ...filter, [by]: r.group }) : soft('None'))],
+      [heading, (r) => (r.group ? name(r) : soft('None'))],
       ['Spend', (r) => row(dollars(r.dollars), meter(r.dollars / total.dollars)), 'number'],
       ['Saved', (r) => dollars(r.saved), 'number'],
       ['Cache', (r) => percent(r.cache_hit_rate), 'number'],
@@ -65,6 +68,7 @@ export function overviewPage({ me, admin, query }) {
         total.unpriced_calls > 0 && notice('warn', `The price for unknown models applied to ${plural(total.unpriced_calls, 'call')}.`),
         daily(report),
         h('div.pair', {}, admin && breakdown('user', 'User', filter, total), breakdown('model', 'Model', filter, total)),
+        breakdown('thread', 'Thread', filter, total),
       ];
     }));
 }

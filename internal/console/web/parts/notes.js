@@ -4,7 +4,7 @@ import { compact, count, dollars, plural, when, words } from '../lib/format.js';
 import { chart } from './chart.js';
 import { dialog } from './dialog.js';
 import { pagedTable } from './table.js';
-import { badge, button, card, empty, region, row } from './ui.js';
+import { badge, button, card, empty, region, row, soft } from './ui.js';
 
 const reasons = {
   host: 'A fold, pin or reset applied',
@@ -26,7 +26,7 @@ function happened({ note, purpose }) {
     n.recalled && `${plural(n.recalled, 'excerpt')} recalled`, n.fit === 'over' && `Does not fit (${n.stuck})`,
     n.degraded && 'Sent without the database', n.retried && `Retried: ${words(n.retried.join(', '))}`,
     n.failover && `Moved to another key: ${words(n.failover)}`,
-  ].filter(Boolean).join(' · ');
+  ].filter(Boolean).join(' · ') || soft('No new edit');
 }
 
 const noCalls = () => empty('No requests on record', 'They are recorded a moment after they end.');

@@ -1,12 +1,13 @@
 import { h } from '../lib/dom.js';
 import { button, region, row } from './ui.js';
 
-const rows = (columns, items) => items.map((item) => h('tr', {}, columns.map(([, cell, kind]) => h('td', { class: kind }, cell(item)))));
+const rows = (columns, items) => items.map((item) =>
+  h('tr', {}, columns.map(([heading, cell, kind]) => h('td', { class: kind, 'data-heading': heading || null }, cell(item)))));
 
 /** A table. A column is [heading, cell(item), class]; one with no heading holds actions. */
 export function table(label, columns, items) {
   return h('div.scroll', { tabindex: 0, role: 'group', 'aria-label': label },
-    h('table', {},
+    h('table', { class: columns.length > 3 && 'broad' },
       h('thead', {}, h('tr', {}, columns.map(([heading, , kind]) =>
         h('th', { scope: 'col', class: kind }, heading || h('span.unseen', {}, 'Actions'))))),
       h('tbody', {}, rows(columns, items))));

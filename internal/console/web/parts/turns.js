@@ -62,10 +62,10 @@ export function turnCards(thread, owner, changed) {
     ['Tools', (t) => soft(t.tools.map((tool) => `${tool.name} ×${tool.calls}`).join(', ')), 'wrap'],
     ['Started', (t) => when(t.at)],
     ['', actions, 'number'],
-  ], thread.turns);
-  const choose = (i) => Object.assign(list.querySelector('tbody').rows[i], { tabIndex: -1 }).focus();
+  ], thread.turns.toReversed());
+  const choose = (i) => Object.assign(list.querySelector('tbody').rows[thread.turns.length - 1 - i], { tabIndex: -1 }).focus();
   return [
     card({ title: 'Shape of the conversation', about: `${plural(thread.turns.length, 'turn')}, each drawn to its size as the client sends it.` }, picture(thread, choose)),
-    card({ title: 'Turns', about: 'A pinned turn goes whole, even if it was folded.' }, h('div.tall', {}, list)),
+    card({ title: 'Turns', about: 'Newest first. A pinned turn goes whole, even if it was folded.' }, h('div.tall', {}, list)),
   ];
 }
