@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
@@ -79,6 +80,9 @@ func TestBrowserFoldsAndPinsAndShowsMarkupAsText(t *testing.T) {
 	})
 	require.NoError(t, err)
 	id := talk(t, g, a, 3, 3, 3)
+	require.Eventually(t, func() bool {
+		return strings.Contains(g.Do(token, http.MethodGet, "/admin/v1/threads?prompts=true", "").Body, "zebrafish")
+	}, patience, 50*time.Millisecond, "the archive is written in the background")
 	b := signIn(t, g, token)
 	seeAsText := func() {
 		t.Helper()
