@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -35,9 +34,7 @@ func newRoot(env environment) *cobra.Command {
 			return cli.Environment(env).ApplyTo(cmd.Flags())
 		},
 	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
-	}
+	addVersion(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
@@ -45,6 +42,7 @@ func newRoot(env environment) *cobra.Command {
 	root.AddCommand(newDoctor(env))
 	root.AddCommand(newRecover(env), newRotateSecret(env))
 	root.AddCommand(newReplay(env))
+	root.AddCommand(newDemo(env))
 	cli.AddCommands(root, cli.Environment(env))
 	return root
 }
