@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/assert"
@@ -60,7 +61,7 @@ func TestPricesFromTheManualOverrideTheBuiltInOnes(t *testing.T) {
 	home := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(home, "prices.json"), []byte(example), 0o600))
 
-	o := serveOptions{pricesFile: "~/prices.json ", cacheMB: 1, maxBodyMB: 1}
+	o := serveOptions{pricesFile: "~/prices.json ", cacheMB: 1, maxBodyMB: 1, bodyMemoryMB: 1, stall: time.Second}
 	config, err := o.config(variables{"HOME": home}.get, false)
 	require.NoError(t, err)
 	assert.InDelta(t, 3.2, config.Engine.Prices["claude-opus-5-6"].Input, 0)
@@ -69,7 +70,7 @@ func TestPricesFromTheManualOverrideTheBuiltInOnes(t *testing.T) {
 
 func TestAllowedHostsReachTheGuard(t *testing.T) {
 	t.Parallel()
-	o := serveOptions{allowHosts: []string{" A.test", "", "b.test:8080\r\n"}, cacheMB: 1, maxBodyMB: 1}
+	o := serveOptions{allowHosts: []string{" A.test", "", "b.test:8080\r\n"}, cacheMB: 1, maxBodyMB: 1, bodyMemoryMB: 1, stall: time.Second}
 	config, err := o.config(variables{"HOME": "/home/u"}.get, false)
 	require.NoError(t, err)
 	assert.Equal(t, "[a.test b.test:8080]", fmt.Sprint(config.Egress.Allowed))
