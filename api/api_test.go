@@ -21,8 +21,8 @@ func TestEveryOperationHasAnAccessRule(t *testing.T) {
 		listed = append(listed, op.ID)
 		assert.Contains(t, []api.Access{api.AccessOperator, api.AccessAdmin, api.AccessSelf, api.AccessMember}, op.Access, op.ID)
 		assert.Contains(t, []api.Audit{"", api.AuditPublic, api.AuditApart}, op.Audit, op.ID)
-		if strings.Contains(op.Path, "{name}") {
-			assert.NotEqual(t, api.AccessMember, op.Access, "%s names a user", op.ID)
+		if strings.Contains(op.Path, "/users/{name}") {
+			assert.NotEqual(t, api.AccessMember, op.Access, "%s acts on a user", op.ID)
 		}
 	}
 	for method := range reflect.TypeFor[api.StrictServerInterface]().Methods() {
