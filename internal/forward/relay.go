@@ -6,15 +6,23 @@ import (
 	"time"
 )
 
+// A model's reply comes in small events and holds its buffer for minutes; a file comes all at once.
+const (
+	streamChunk   = 4 << 10
+	downloadChunk = 32 << 10
+)
+
 // relay copies a reply to the client, flushing each read at once.
 func (x *exchange) relay(reply *http.Response) {
 	if reply.StatusCode == http.StatusUnauthorized {
 		x.refuseKey(reply)
 		return
 	}
-	buffer := x.buffers.get(0)
-	defer buffer.release()
-	chunk, control := buffer.bytes[:cap(buffer.bytes)], http.NewResponseController(x.w)
+	size := streamChunk
+	if x.call == nil {
+		size = downloadChunk
+	}
+	chunk, control := make([]byte, size), http.NewResponseController(x.w)
 	for started, read := false, int64(0); ; {
 		n, err := reply.Body.Read(chunk)
 		read += int64(n)

@@ -54,9 +54,8 @@ func NewTransport() *http.Transport {
 		TLSHandshakeTimeout: 10 * time.Second,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     90 * time.Second,
-		DisableCompression:  true, // usage is read from the bytes that pass
-		WriteBufferSize:     64 << 10,
-		ReadBufferSize:      16 << 10,
+		DisableCompression:  true,     // usage is read from the bytes that pass
+		WriteBufferSize:     16 << 10, // each open HTTP/1 stream holds one
 	}
 }
 
