@@ -48,6 +48,10 @@ func (c *sizedCache[K, V]) get(key K) V {
 func (c *sizedCache[K, V]) put(key K, value V, bytes int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.putLocked(key, value, bytes)
+}
+
+func (c *sizedCache[K, V]) putLocked(key K, value V, bytes int64) {
 	if c.entries.Remove(key); bytes+entryOverhead > c.limit { // it would push everything out, itself too
 		return
 	}
@@ -81,8 +85,24 @@ func newCache(limit int64) *cache {
 	return &cache{newSizedCache[Ref, state](limit), guesses}
 }
 
-func (c *cache) put(ref Ref, s state) {
-	c.sizedCache.put(ref, s, int64(s.logBytes+s.shape.Size()+s.index.size()))
+func (s state) size() int64 { return int64(s.logBytes + s.shape.Size() + s.index.size()) }
+
+func (c *cache) put(ref Ref, s state) { c.sizedCache.put(ref, s, s.size()) }
+
+// weigh charges a thread for an index that has grown since it was put.
+func (c *cache) weigh(ref Ref) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if entry, ok := c.entries.Peek(ref); ok {
+		c.putLocked(ref, entry.value, entry.value.size())
+	}
+}
+
+// roomy reports whether the cache is at most an eighth full.
+func (c *cache) roomy() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.bytes <= c.limit/8
 }
 
 func guessOf(owner Owner, body []byte) guess {

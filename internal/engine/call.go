@@ -64,6 +64,8 @@ type Call struct {
 	inherit  []rewrite.Record // a fork's chain, until the thread is created
 	window   int              // as advertised
 	decision *rewrite.Decision
+	// cached says that this replica had the thread in memory.
+	cached bool
 	// suspect is the edit that the current body leaves out.
 	suspect int
 
@@ -165,6 +167,7 @@ func (c *Call) parse(body []byte) error {
 // open brings the cached state up to date with the store.
 func (c *Call) open(ctx context.Context) error {
 	e, k := c.engine, c.check
+	c.cached = c.state.exists
 	if k == nil {
 		k = &check{done: make(chan struct{}), touched: !c.Note.Side}
 		k.run(ctx, e, c.ref, c.request.Now)
@@ -384,7 +387,7 @@ func (c *Call) Expected() prices.Tokens {
 
 // Direct estimates how the prompt would have been billed with no gateway; zero if it goes as it came.
 func (c *Call) Direct() prices.Tokens {
-	if !c.Rewrites() {
+	if c.decision == nil || c.history != nil && !c.Rewrites() {
 		return prices.Tokens{}
 	}
 	return c.decision.Direct

@@ -1,6 +1,10 @@
 package engine
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+
+	"github.com/pleat-gateway/pleat/internal/rewrite"
+)
 
 // Release lets go of the body, so that a long reply does not keep it in memory, and then calls
 // done. First it does the work on the body that the request need not wait for, in the background
@@ -19,7 +23,8 @@ func (c *Call) Release(done func()) {
 	}
 	c.watches = e.Archive != nil && c.state.exists && h.CanUnfold()
 	keeper, index, cut := c.state.keeper, c.state.index, c.decision.Cut()
-	keep, indexes := false, c.indexBehind()
+	// Many threads never come back, so a new one is indexed ahead of need only while memory is plentiful.
+	keep, indexes := false, c.indexBehind() && (c.cached || e.cache.roomy())
 	if c.archives() {
 		c.kept = c.branch()
 		keep = !keeper.keepQuickly(e, ref, h, c.kept)
@@ -38,11 +43,21 @@ func (c *Call) Release(done func()) {
 		}()
 		if indexes {
 			index.upTo(h, cut)
+			e.cache.weigh(ref)
 		}
 	}, finish)
 	if started && keep {
 		c.keeping = kept
 	}
+}
+
+// Shed keeps only what the reply needs: a stream may outlast its thread's place in the cache, and
+// what it holds then is under no bound. It follows Release and Accepted; Rewrites may not be used afterwards.
+func (c *Call) Shed() {
+	if d := c.decision; d != nil {
+		c.decision = &rewrite.Decision{Raw: d.Raw, Expected: d.Expected, Direct: c.Direct()}
+	}
+	c.history, c.state = nil, state{Head: c.state.Head, exists: c.state.exists, keeper: c.state.keeper}
 }
 
 // inBackground runs work and then finish. If too much is running already it skips the work, which a

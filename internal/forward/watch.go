@@ -36,6 +36,7 @@ func (x *exchange) watch(reply *http.Response) *watched {
 	}
 	call.Accepted(ctx)
 	x.keyServed(ctx)
+	call.Shed()
 	return w
 }
 

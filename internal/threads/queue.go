@@ -12,7 +12,7 @@ import (
 const (
 	// maxQueueBytes bounds the messages that wait for the archive. Its last quarter is kept for
 	// threads that hold at most smallLane, so that long histories leave room for single steps.
-	maxQueueBytes = 96 << 20
+	maxQueueBytes = 32 << 20
 	smallLane     = 256 << 10
 	// A batch takes about laneQuantum from each thread in turn, until it has about maxArchiveBatch.
 	laneQuantum     = 512 << 10
