@@ -6,7 +6,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/engine"
 )
 
-// Latest, as the turn of a fold, stands for all that the thread's next request has finished with.
+// Latest is a fold's turn that stands for all that the thread's next request has finished with.
 const Latest = engine.Latest
 
 // Thread returns a thread's outline, and the folds and pins that wait for its next request.

@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"net"
 	"os/signal"
-	"runtime"
 	"syscall"
 
-	"github.com/pkg/browser"
 	"github.com/spf13/cobra"
 
 	"github.com/pleat-gateway/pleat/internal/demo"
@@ -41,9 +39,8 @@ It needs no key. It uses an installed Postgres, and the network only to download
 				url := fmt.Sprintf("http://%s/console#token=%s", listener.Addr(), token)
 				fmt.Fprintf(out, "\nThe console, signed in as admin (its savings are the gateway's own estimate):\n\n  %s\n\n"+
 					"Press Ctrl-C to stop the demo and remove its data.\n", url)
-				if !noBrowser && (runtime.GOOS == "darwin" || env("DISPLAY")+env("WAYLAND_DISPLAY") != "") {
-					// It may not return until the browser closes. If it fails, the address is on the screen.
-					go func() { _ = browser.OpenURL(url) }()
+				if !noBrowser {
+					cli.Browse(env, url)
 				}
 			}})
 		},

@@ -56,6 +56,7 @@ func run(ctx context.Context, out io.Writer, files fs.FS, question string, optio
 	if err != nil {
 		return err
 	}
+	//nolint:bodyclose // the SDK closes the replies
 	middleware := engine.Middleware(pleat.Caller{}, pleat.Hooks{Record: func(c pleat.Call) {
 		if c.Purpose == "messages" {
 			fmt.Fprintf(out, "sent %d of %d tokens, pinned %v\n", c.Note.Estimate, c.Note.Original, c.Note.Pinned)

@@ -139,10 +139,15 @@ func (j *joining) login(gateway *url.URL) (err error) {
 
 func (j *joining) showApproval(a login.Approval) {
 	j.say("To sign in, open this page, and check that it shows the code %s:\n\n  %s\n\nWaiting for your approval.", a.Code, a.URL)
-	desktop := runtime.GOOS == "darwin" || runtime.GOOS == "windows" || j.env("DISPLAY")+j.env("WAYLAND_DISPLAY") != ""
-	if desktop && !j.noBrowser {
-		// It may not return until the browser closes. If it fails, the address is on the screen.
-		go func() { _ = browser.OpenURL(a.URL) }()
+	if !j.noBrowser {
+		Browse(j.env, a.URL)
+	}
+}
+
+// Browse opens an address that is already on the screen, if there is a desktop.
+func Browse(env Environment, address string) {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" || env("DISPLAY")+env("WAYLAND_DISPLAY") != "" {
+		go func() { _ = browser.OpenURL(address) }() // it may not return until the browser closes
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
 
-// Latest, as the turn of a fold, stands for all that the thread's next request has finished with.
+// Latest is a fold's turn that stands for all that the thread's next request has finished with.
 const Latest = -1
 
 // pinShare is the share of the window that pins and the fixed part may fill; the rest is for work.

@@ -20,8 +20,9 @@ const (
 	// indexBatch is how many steps are decoded at a time.
 	indexBatch = 256
 
-	// DefaultRerankTimeout and DefaultRerankCandidates stand for the zero values in a Reranking.
-	DefaultRerankTimeout    = 4 * time.Second
+	// DefaultRerankTimeout stands for a Reranking's zero Timeout.
+	DefaultRerankTimeout = 4 * time.Second
+	// DefaultRerankCandidates stands for its zero Candidates.
 	DefaultRerankCandidates = 30
 	// maxRerankQuery bounds the part of a prompt that a reranker gets.
 	maxRerankQuery = 4000

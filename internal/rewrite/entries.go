@@ -47,7 +47,8 @@ func (h *History) Lines(from, to int) (lines []Line) {
 	to = min(to, len(h.steps))
 	end := h.steps[min(to, h.last())].start
 	h.blocks(h.steps[from].gap, end, func(message int, b *messages.Block) {
-		role, line := h.Messages[message].Role, Line{}
+		var line Line
+		role := h.Messages[message].Role
 		isResult := b.Kind == messages.ToolResult || b.Kind == messages.ServerResult
 		switch {
 		case isResult && message < h.steps[from].start, !isResult && to < len(h.steps) && message >= h.steps[to].gap:
