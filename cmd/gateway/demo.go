@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/pleat-gateway/pleat/internal/cli"
 	"github.com/pleat-gateway/pleat/internal/demo"
 )
 
@@ -40,7 +42,7 @@ It needs no key. It uses an installed Postgres, and the network only to download
 				fmt.Fprintf(out, "\nThe console, signed in as admin (its savings are the gateway's own estimate):\n\n  %s\n\n"+
 					"Press Ctrl-C to stop the demo and remove its data.\n", url)
 				if !noBrowser {
-					cli.Browse(env, url)
+					cli.Browse(cli.Environment(env), url)
 				}
 			}})
 		},

@@ -138,4 +138,5 @@ func TestConversationsHealAfterARestore(t *testing.T) {
 	assert.Len(t, byHand.note.Retried, 1, "its thinking was bound to the lost fold")
 	byHand.play(2, replicas...)
 	assert.Equal(t, 401, replicas[1].get(late, "/v1/models"), "the backup has no such token")
+	assert.Eventually(t, func() bool { return r.get(late, "/v1/models") == 401 }, time.Minute, 20*time.Millisecond, "on the replica that kept running")
 }

@@ -12,9 +12,12 @@ import (
 )
 
 const getAccessMarker = `-- name: GetAccessMarker :one
-SELECT marker FROM access_changes
+SELECT md5(concat_ws(' ', marker, access_changes.tableoid, pg_postmaster_start_time(),
+    (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())))::uuid AS marker
+FROM access_changes
 `
 
+// A restore can bring back the same marker with fewer tokens, but it makes a new table, a new database or a new server.
 func (q *Queries) GetAccessMarker(ctx context.Context) (uuid.UUID, error) {
 	row := q.db.QueryRow(ctx, getAccessMarker)
 	var marker uuid.UUID
