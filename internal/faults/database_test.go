@@ -98,7 +98,8 @@ func newStallingProxy(t *testing.T, database string) *stallingProxy {
 			if err != nil {
 				return
 			}
-			server, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port))
+			network, address := pgconn.NetworkAddress(config.Host, config.Port)
+			server, err := net.Dial(network, address)
 			if err != nil {
 				client.Close()
 				continue
