@@ -103,15 +103,9 @@ func bearing(epochs []*epoch, live int, folds []*rewrite.Fold) (matches map[stri
 // Search returns the excerpts that best match words, from all of a thread: its epochs, its subagents
 // if reader is its owner, and the threads attached to it that reader may read.
 func (e *Engine) Search(ctx context.Context, reader Owner, ref Ref, words string) ([]rewrite.Excerpt, error) {
-	state, err := e.load(ctx, ref, e.cache.get(ref))
+	state, epochs, err := e.loadArchived(ctx, ref)
 	if err != nil {
 		return nil, err
-	}
-	epochs, err := e.epochs(ctx, ref, allEpochs)
-	if err != nil {
-		return nil, err
-	} else if len(epochs) == 0 {
-		return nil, ErrNoArchive
 	}
 	var s sources
 	s.add(epochs, state.log.Folds(), "")
@@ -256,4 +250,19 @@ func (e *Engine) Summarize(ctx context.Context, owner Owner, inHand Ref, id, sum
 	default:
 		return e.record(ctx, at.ref, rewrite.Record{Summary: &rewrite.Summary{Fold: at.fold.Number, Text: summary}})
 	}
+}
+
+// loadArchived returns a thread's state and all of its epochs, or ErrNoArchive if it has none.
+func (e *Engine) loadArchived(ctx context.Context, ref Ref) (state, []*epoch, error) {
+	s, err := e.load(ctx, ref, e.cache.get(ref))
+	if err != nil {
+		return state{}, nil, err
+	}
+	epochs, err := e.epochs(ctx, ref, allEpochs)
+	if err != nil {
+		return state{}, nil, err
+	} else if len(epochs) == 0 {
+		return state{}, nil, ErrNoArchive
+	}
+	return s, epochs, nil
 }
