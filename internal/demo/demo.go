@@ -23,6 +23,8 @@ const (
 	simulatorURL = "http://simulator.invalid"
 	teamKey      = "sk-demo-team-key"
 	closeTimeout = 10 * time.Second
+	// stopGrace lets the console's last requests end. A connection counts as busy for a moment after its reply.
+	stopGrace = 2 * time.Second
 )
 
 // Config describes a demo.
@@ -66,7 +68,7 @@ func Run(ctx context.Context, config Config) (err error) {
 	d.gateway.Engine.Transport = newSimulator(time.Now)
 	return unlessStopped(ctx, withGateway(ctx, d.gateway, func(g *gateway.Gateway) error {
 		config.Ready(g.AdminToken)
-		return g.Serve(ctx, config.Listener, 0)
+		return g.Serve(ctx, config.Listener, stopGrace)
 	}))
 }
 
