@@ -169,7 +169,7 @@ func (e *Engine) intend(ctx context.Context, ref Ref, kind rewrite.IntentKind, a
 	if err != nil {
 		return err
 	}
-	in.At = &refs[0]
+	in.At, in.Branch = &refs[0], t.Turns[len(t.Turns)-1].Anchor
 	if in.Turns, err = t.refs(field, turns...); err != nil {
 		return err
 	}

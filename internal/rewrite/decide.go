@@ -258,7 +258,11 @@ func (d *decider) finishIntents() []Record {
 // applyIntents carries out, in order, the pending intents whose turns the history holds.
 func (d *decider) applyIntents() {
 	for _, id := range d.log.pending {
-		if !d.current.intents[id] && d.apply(d.log.records[id-1].Intent) {
+		in := d.log.records[id-1].Intent
+		if d.current.intents[id] || d.log.carriedOut(id) && !slices.Contains(d.h.chain, in.Branch) {
+			continue
+		}
+		if d.apply(in) {
 			d.intents = append(d.intents, id)
 			d.changed(ReasonHost)
 		}

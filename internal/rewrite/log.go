@@ -107,11 +107,16 @@ func (l *Log) edit(id int) *Edit { return l.records[id-1].Edit }
 // Waiting returns the intents that no edit has carried out, oldest first.
 func (l *Log) Waiting() (intents []Intent) {
 	for _, id := range l.pending {
-		if !slices.ContainsFunc(l.edits, func(edit int) bool { return slices.Contains(l.edit(edit).Intents, id) }) {
+		if !l.carriedOut(id) {
 			intents = append(intents, *l.records[id-1].Intent)
 		}
 	}
 	return intents
+}
+
+// carriedOut reports whether an edit on any branch carries an intent out.
+func (l *Log) carriedOut(intent int) bool {
+	return slices.ContainsFunc(l.edits, func(id int) bool { return slices.Contains(l.edit(id).Intents, intent) })
 }
 
 func (h *History) holds(e *Edit) bool { return e.Depth <= h.depth() && h.chain[e.Depth] == e.Anchor }

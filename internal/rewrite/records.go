@@ -201,4 +201,8 @@ type Intent struct {
 	Latest bool     `json:"latest,omitzero"`
 	// Turns are pinned, or for IntentRelease released.
 	Turns []TurnRef `json:"turns,omitempty"`
+	// Branch is the anchor of the thread's last turn when it was asked for. Once an edit has carried
+	// the intent out, only a request that holds this turn does so again: one sent in place of the
+	// edit's own, and not one of another branch.
+	Branch uint64 `json:"branch,omitzero"`
 }

@@ -99,6 +99,18 @@ func TestARetryAfterAHostFoldGetsTheSameBytes(t *testing.T) {
 	})
 }
 
+func TestAHostFoldOutlastsAPromptThatIsTakenBack(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t, inMode(pleat.ModeOff), wide).client(agent.Config{})
+	c.turns("A B", 2)
+	c.fold(pleat.Latest, 0)
+	require.Equal(t, "A0 A1", c.ask("C").whole())
+
+	c.Rewind(2)
+	assert.Equal(t, "A0 A1", c.ask("D").whole())
+	assertSteady(t, c.ask("E"))
+}
+
 func TestADeletedThreadComesBackWithAThinkingStrip(t *testing.T) {
 	t.Parallel()
 	inEveryMode(t, func(t *testing.T, w *world) {

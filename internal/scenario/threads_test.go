@@ -78,10 +78,11 @@ func TestTwoBranchesOnOneIDKeepTheirOwnFolds(t *testing.T) {
 	left.fold(pleat.Latest)
 	left.ask("M")
 	for _, name := range strings.Fields("X Y Z") {
-		for c, want := range map[*client]string{left: "", right: "C0 C1 R0 R1"} {
+		// The right branch asks first, while no request has extended the left one's fold.
+		for _, c := range []*client{right, left} {
 			before := c.last()
 			x := c.ask(name)
-			assert.Equal(t, want, x.whole())
+			assert.Equal(t, map[*client]string{left: "", right: "C0 C1 R0 R1"}[c], x.whole())
 			assert.Empty(t, x.note.Edit)
 			assert.Equal(t, before.Usage.Prompt(), x.Usage.CacheRead)
 		}
