@@ -368,14 +368,14 @@ type ClientInterface interface {
 	// Corresponds with DELETE /admin/v1/sso (the `DeleteSso` operationId).
 	DeleteSso(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// GetSso Show the tenant's identity provider
+	// GetSso Show the tenant's identity provider, and the redirect URL to register with it
 	//
 	// Corresponds with GET /admin/v1/sso (the `GetSso` operationId).
 	GetSso(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SetSsoWithBody Replace the tenant's identity provider
 	//
-	// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+	// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -384,7 +384,7 @@ type ClientInterface interface {
 
 	// SetSso Replace the tenant's identity provider
 	//
-	// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+	// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1431,7 +1431,7 @@ func (c *Client) DeleteSso(ctx context.Context, reqEditors ...RequestEditorFn) (
 	return c.Client.Do(req)
 }
 
-// GetSso Show the tenant's identity provider
+// GetSso Show the tenant's identity provider, and the redirect URL to register with it
 //
 // Corresponds with GET /admin/v1/sso (the `GetSso` operationId).
 func (c *Client) GetSso(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1448,7 +1448,7 @@ func (c *Client) GetSso(ctx context.Context, reqEditors ...RequestEditorFn) (*ht
 
 // SetSsoWithBody Replace the tenant's identity provider
 //
-// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1467,7 +1467,7 @@ func (c *Client) SetSsoWithBody(ctx context.Context, contentType string, body io
 
 // SetSso Replace the tenant's identity provider
 //
-// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -6196,7 +6196,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with DELETE /admin/v1/sso (the `DeleteSso` operationId).
 	DeleteSsoWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*DeleteSsoResponse, error)
 
-	// GetSsoWithResponse Show the tenant's identity provider
+	// GetSsoWithResponse Show the tenant's identity provider, and the redirect URL to register with it
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
@@ -6205,7 +6205,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetSsoWithBodyWithResponse Replace the tenant's identity provider
 	//
-	// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+	// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -6214,7 +6214,7 @@ type ClientWithResponsesInterface interface {
 
 	// SetSsoWithResponse Replace the tenant's identity provider
 	//
-	// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+	// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -10684,7 +10684,7 @@ func (c *ClientWithResponses) DeleteSsoWithResponse(ctx context.Context, reqEdit
 	return ParseDeleteSsoResponse(rsp)
 }
 
-// GetSsoWithResponse Show the tenant's identity provider
+// GetSsoWithResponse Show the tenant's identity provider, and the redirect URL to register with it
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -10699,7 +10699,7 @@ func (c *ClientWithResponses) GetSsoWithResponse(ctx context.Context, reqEditors
 
 // SetSsoWithBodyWithResponse Replace the tenant's identity provider
 //
-// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -10714,7 +10714,7 @@ func (c *ClientWithResponses) SetSsoWithBodyWithResponse(ctx context.Context, co
 
 // SetSsoWithResponse Replace the tenant's identity provider
 //
-// Another issuer or client id ends the sign-ins and tokens that came from the old one.
+// Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

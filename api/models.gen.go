@@ -816,19 +816,22 @@ type SignInPage struct {
 
 // Sso defines model for Sso.
 type Sso struct {
-	AdminGroups     SsoList    `json:"admin_groups,omitempty"`
-	AllowedDomains  SsoList    `json:"allowed_domains,omitempty"`
-	AllowedGroups   SsoList    `json:"allowed_groups,omitempty"`
-	ClientID        SsoText    `json:"client_id,omitempty"`
-	EmailClaim      SsoText    `json:"email_claim,omitempty"`
-	Enabled         bool       `json:"enabled"`
-	GroupsClaim     SsoText    `json:"groups_claim,omitempty"`
-	HasClientSecret bool       `json:"has_client_secret"`
-	Issuer          SsoText    `json:"issuer,omitempty"`
-	NameClaim       SsoText    `json:"name_claim,omitempty"`
-	Scopes          SsoList    `json:"scopes,omitempty"`
-	UpdatedAt       *time.Time `json:"updated_at,omitempty"`
-	UpdatedBy       SsoText    `json:"updated_by,omitempty"`
+	AdminGroups     SsoList `json:"admin_groups,omitempty"`
+	AllowedDomains  SsoList `json:"allowed_domains,omitempty"`
+	AllowedGroups   SsoList `json:"allowed_groups,omitempty"`
+	ClientID        SsoText `json:"client_id,omitempty"`
+	EmailClaim      SsoText `json:"email_claim,omitempty"`
+	Enabled         bool    `json:"enabled"`
+	GroupsClaim     SsoText `json:"groups_claim,omitempty"`
+	HasClientSecret bool    `json:"has_client_secret"`
+	Issuer          SsoText `json:"issuer,omitempty"`
+	NameClaim       SsoText `json:"name_claim,omitempty"`
+
+	// RedirectURL What to register with the provider. It is the tenant's own, and is known before single sign-on is set up.
+	RedirectURL string     `json:"redirect_url"`
+	Scopes      SsoList    `json:"scopes,omitempty"`
+	UpdatedAt   *time.Time `json:"updated_at,omitempty"`
+	UpdatedBy   SsoText    `json:"updated_by,omitempty"`
 }
 
 // SsoList defines model for SsoList.
@@ -947,7 +950,7 @@ type Token struct {
 	ID        openapi_types.UUID `json:"id"`
 	Label     string             `json:"label"`
 
-	// ParentID The token with which its own holder minted it.
+	// ParentID The token that minted it, if revoking that one revokes this one.
 	ParentID  *openapi_types.UUID `json:"parent_id,omitempty"`
 	RevokedAt *time.Time          `json:"revoked_at,omitempty"`
 

@@ -117,7 +117,7 @@ type ServerInterface interface {
 	// DeleteSso Turn single sign-on off, and end its sign-ins and tokens
 	// (DELETE /admin/v1/sso)
 	DeleteSso(c *gin.Context)
-	// GetSso Show the tenant's identity provider
+	// GetSso Show the tenant's identity provider, and the redirect URL to register with it
 	// (GET /admin/v1/sso)
 	GetSso(c *gin.Context)
 	// SetSso Replace the tenant's identity provider
@@ -5337,7 +5337,7 @@ type StrictServerInterface interface {
 	// DeleteSso Turn single sign-on off, and end its sign-ins and tokens
 	// (DELETE /admin/v1/sso)
 	DeleteSso(ctx context.Context, request DeleteSsoRequestObject) (DeleteSsoResponseObject, error)
-	// GetSso Show the tenant's identity provider
+	// GetSso Show the tenant's identity provider, and the redirect URL to register with it
 	// (GET /admin/v1/sso)
 	GetSso(ctx context.Context, request GetSsoRequestObject) (GetSsoResponseObject, error)
 	// SetSso Replace the tenant's identity provider

@@ -2,7 +2,7 @@ paths:
   /admin/v1/sso:
     get:
       operationId: getSso
-      summary: Show the tenant's identity provider
+      summary: Show the tenant's identity provider, and the redirect URL to register with it
       x-access: admin
       responses:
         "200":
@@ -12,7 +12,7 @@ paths:
     put:
       operationId: setSso
       summary: Replace the tenant's identity provider
-      description: Another issuer or client id ends the sign-ins and tokens that came from the old one.
+      description: Another issuer or client id ends the sign-ins and tokens that came from the old one. Any change ends the tokens that were minted with the provider's own JWTs.
       x-access: admin
       requestBody:
         required: true
@@ -90,9 +90,10 @@ components:
         scopes: { $ref: "#/components/schemas/SsoList" }
     Sso:
       type: object
-      required: [enabled, has_client_secret]
+      required: [enabled, redirect_url, has_client_secret]
       properties:
         enabled: { type: boolean }
+        redirect_url: { type: string, description: "What to register with the provider. It is the tenant's own, and is known before single sign-on is set up." }
         issuer: { $ref: "#/components/schemas/SsoText" }
         client_id: { $ref: "#/components/schemas/SsoText" }
         has_client_secret: { type: boolean }

@@ -68,7 +68,7 @@ components:
         id: { type: string, format: uuid }
         label: { type: string }
         created_by: { type: string, description: The user who minted it; empty if no user of the tenant did. }
-        parent_id: { type: string, format: uuid, description: The token with which its own holder minted it. }
+        parent_id: { type: string, format: uuid, description: "The token that minted it, if revoking that one revokes this one." }
         created_at: { type: string, format: date-time }
         expires_at: { type: string, format: date-time }
         revoked_at: { type: string, format: date-time }

@@ -31,6 +31,16 @@ WHERE tenant_id = @tenant_id AND id = @id AND role <> @role AND sso_role_at <= @
 INSERT INTO tokens (id, tenant_id, user_id, label, created_by, created_at, expires_at, access)
 VALUES ($1, $2, $3, '', '', now(), $4, true) ON CONFLICT DO NOTHING;
 
+-- Ends all that was minted with a provider's own JWTs, however indirectly.
+-- name: RevokeProviderDescendants :exec
+WITH RECURSIVE family AS (
+    SELECT t.id FROM tokens t WHERE t.tenant_id = $1 AND t.access AND t.sign_in_id IS NULL
+    UNION
+    SELECT child.id FROM tokens child JOIN family ON child.parent_id = family.id
+)
+UPDATE tokens SET revoked_at = now()
+WHERE tokens.id IN (SELECT family.id FROM family) AND NOT tokens.access AND tokens.revoked_at IS NULL AND tokens.expires_at > now();
+
 -- Their JWTs are judged anew when they are next shown.
 -- name: ForgetProviderTokens :exec
 DELETE FROM tokens WHERE tenant_id = $1 AND access AND sign_in_id IS NULL AND revoked_at IS NULL;

@@ -12,7 +12,7 @@ func sso() command {
 	var file string
 	var noSecret bool
 	return command{use: "sso", short: "Set up single sign-on through an OpenID Connect provider", children: []command{{
-		use: "show", short: "Show the tenant's identity provider",
+		use: "show", short: "Show the tenant's identity provider, and the redirect URL to register with it",
 		call: func(c *call) (*http.Response, error) { return c.api.GetSso(c.ctx) },
 	}, {
 		use: "set ISSUER_URL CLIENT_ID", short: "Replace the identity provider and who it may let in",

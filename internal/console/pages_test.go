@@ -203,6 +203,7 @@ func TestBrowserManagesTheTeam(t *testing.T) {
 	assert.Contains(t, stored("/settings"), `"keep":"default"`)
 	b.press("Pause folding")
 	b.see("paused folding for everybody")
+	b.see(g.URL + "/oauth/callback/")
 	b.press("Change retention")
 	b.set("idle_days", "45")
 	b.press("Save retention")

@@ -3,7 +3,10 @@ package server
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
+
+	"github.com/gin-gonic/gin"
 
 	"github.com/pleat-gateway/pleat/api"
 	"github.com/pleat-gateway/pleat/internal/audit"
@@ -14,9 +17,9 @@ import (
 func (s *server) GetSso(ctx context.Context, _ api.GetSsoRequestObject) (api.GetSsoResponseObject, error) {
 	issuer, err := s.SignIn.Issuer(ctx, callerOf(ctx).Tenant)
 	if errors.Is(err, signin.ErrNoIssuer) {
-		return api.GetSso200JSONResponse{}, nil
+		return api.GetSso200JSONResponse{RedirectURL: s.redirectURL(ctx)}, nil
 	}
-	return api.GetSso200JSONResponse(ssoJSON(issuer)), err
+	return api.GetSso200JSONResponse(ssoJSON(issuer, s.redirectURL(ctx))), err
 }
 
 func (s *server) SetSso(ctx context.Context, r api.SetSsoRequestObject) (api.SetSsoResponseObject, error) {
@@ -33,7 +36,7 @@ func (s *server) SetSso(ctx context.Context, r api.SetSsoRequestObject) (api.Set
 	} {
 		audit.Pending(ctx).Details.Set(name, strings.Join(values, ", "))
 	}
-	return api.SetSso200JSONResponse(ssoJSON(issuer)), err
+	return api.SetSso200JSONResponse(ssoJSON(issuer, s.redirectURL(ctx))), err
 }
 
 func (s *server) DeleteSso(ctx context.Context, _ api.DeleteSsoRequestObject) (api.DeleteSsoResponseObject, error) {
@@ -51,9 +54,14 @@ func (s *server) TestSso(ctx context.Context, _ api.TestSsoRequestObject) (api.T
 	return api.TestSso200JSONResponse{Ok: true}, err
 }
 
-func ssoJSON(i signin.Issuer) api.Sso {
+func (s *server) redirectURL(ctx context.Context) string {
+	request, _ := ctx.Value(gin.ContextRequestKey).(*http.Request) // Every handler's context is gin's.
+	return s.SignIn.RedirectURL(request, callerOf(ctx).Tenant)
+}
+
+func ssoJSON(i signin.Issuer, redirect string) api.Sso {
 	return api.Sso{
-		Enabled: true, Issuer: i.URL, ClientID: i.ClientID, HasClientSecret: i.HasSecret(),
+		Enabled: true, RedirectURL: redirect, Issuer: i.URL, ClientID: i.ClientID, HasClientSecret: i.HasSecret(),
 		AllowedGroups: i.AllowedGroups, AllowedDomains: i.AllowedDomains, AdminGroups: i.AdminGroups,
 		NameClaim: i.NameClaim, EmailClaim: i.EmailClaim, GroupsClaim: i.GroupsClaim, Scopes: i.Scopes,
 		UpdatedBy: i.UpdatedBy, UpdatedAt: inUTC(&i.Updated),

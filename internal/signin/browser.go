@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/coreos/go-oidc/v3/oidc"
+	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/oauth2"
 
@@ -21,11 +22,21 @@ import (
 )
 
 const (
-	callbackPath = "/oauth/callback"
+	callbackPrefix = "/oauth/callback/"
 
 	errNoCode    denial = "that code is not waiting for approval; it may be mistyped, used or expired"
 	errCancelled denial = "the sign-in was declined in the browser"
+	errMixUp     denial = "the answer came from another identity provider than the tenant's, or to another redirect URL"
 )
+
+// callbackPath is each tenant's own, so that one tenant's provider cannot have the gateway hand it
+// a code from another's (RFC 9700, section 4.4.2.2). It goes by id, since a name can be used again.
+func callbackPath(tenant uuid.UUID) string { return callbackPrefix + tenant.String() }
+
+// RedirectURL returns what a tenant must register with its provider, on the gateway that r has reached.
+func (s *Service) RedirectURL(r *http.Request, tenant uuid.UUID) string {
+	return s.baseURL(r) + callbackPath(tenant)
+}
 
 // trip is what the gateway must remember while a browser is at the provider.
 type trip struct {
@@ -104,7 +115,7 @@ func (s *Service) decideDevice(_ http.ResponseWriter, r *http.Request) (view, er
 	if err != nil {
 		return view{}, err
 	}
-	t, state := trip{oauth2.GenerateVerifier(), newSecret(""), s.baseURL(r) + callbackPath}, newSecret("")
+	t, state := trip{oauth2.GenerateVerifier(), newSecret(""), s.RedirectURL(r, d.TenantID)}, newSecret("")
 	_, client, err := s.client(ctx, issuer, t.Redirect)
 	if err != nil {
 		return view{}, err
@@ -152,8 +163,8 @@ func (s *Service) approve(r *http.Request, d store.DeviceRequest) (name string, 
 		return "", err
 	}
 	switch refusal := r.Form.Get("error"); {
-	case r.Form.Has("iss") && r.Form.Get("iss") != issuer.URL: // RFC 9207: tenants' providers share this callback.
-		return "", denial("the answer came from another identity provider than the tenant's")
+	case r.URL.Path != callbackPath(d.TenantID), r.Form.Has("iss") && r.Form.Get("iss") != issuer.URL: // iss is that of RFC 9207.
+		return "", errMixUp
 	case refusal == "invalid_scope":
 		return "", denial("the identity provider refuses the scopes that the gateway asks for; an admin can set others")
 	case refusal != "":

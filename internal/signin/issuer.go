@@ -74,6 +74,7 @@ func (s *Service) Issuer(ctx context.Context, tenant uuid.UUID) (Issuer, error) 
 
 // SetIssuer replaces a tenant's issuer, within a tenants.Service.Change. A nil secret keeps the
 // stored one, and an empty one removes it. Another URL or client id ends what the old one let in.
+// Every call ends the tokens that were minted with the provider's own JWTs.
 func (s *Service) SetIssuer(ctx context.Context, i Issuer, secret *string) (Issuer, error) {
 	if err := s.clean(&i); err != nil {
 		return i, err
@@ -105,6 +106,10 @@ func (s *Service) SetIssuer(ctx context.Context, i Issuer, secret *string) (Issu
 		return i, invalid("client_id", "another tenant uses it with this issuer; register a client of this tenant's own at the provider")
 	}
 	if err == nil {
+		// Unlike the JWT that it came from, a minted token has no claims to judge by the new policy.
+		err = s.queries.RevokeProviderDescendants(ctx, i.Tenant)
+	}
+	if err == nil {
 		err = s.queries.ForgetProviderTokens(ctx, i.Tenant)
 	}
 	if err != nil {
@@ -123,6 +128,9 @@ func (s *Service) DeleteIssuer(ctx context.Context, tenant uuid.UUID) error {
 	}
 	if err == nil {
 		err = s.queries.RevokeFederatedTokens(ctx, tenant)
+	}
+	if err == nil {
+		err = s.queries.RevokeProviderDescendants(ctx, tenant)
 	}
 	if err != nil {
 		return fmt.Errorf("remove the issuer: %w", err)

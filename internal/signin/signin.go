@@ -93,7 +93,7 @@ func (s *Service) Close() {
 	s.sweeping.Wait()
 }
 
-// Route is one path of the protocol. None needs a token.
+// Route is one path of the protocol, in which :name stands for any one segment. None needs a token.
 type Route struct {
 	Method, Path string
 	Handler      http.Handler
@@ -108,7 +108,7 @@ func (s *Service) Routes() []Route {
 		{http.MethodPost, "/oauth/revoke", s.endpoint(s.revoke)},
 		{http.MethodGet, "/device", s.page(s.showDevice)},
 		{http.MethodPost, "/device", http.NewCrossOriginProtection().Handler(s.page(s.decideDevice))},
-		{http.MethodGet, callbackPath, s.page(s.callback)},
+		{http.MethodGet, callbackPrefix + ":tenant", s.page(s.callback)},
 	}
 }
 

@@ -214,6 +214,22 @@ func (q *Queries) RevokeFederatedTokens(ctx context.Context, tenantID uuid.UUID)
 	return err
 }
 
+const revokeProviderDescendants = `-- name: RevokeProviderDescendants :exec
+WITH RECURSIVE family AS (
+    SELECT t.id FROM tokens t WHERE t.tenant_id = $1 AND t.access AND t.sign_in_id IS NULL
+    UNION
+    SELECT child.id FROM tokens child JOIN family ON child.parent_id = family.id
+)
+UPDATE tokens SET revoked_at = now()
+WHERE tokens.id IN (SELECT family.id FROM family) AND NOT tokens.access AND tokens.revoked_at IS NULL AND tokens.expires_at > now()
+`
+
+// Ends all that was minted with a provider's own JWTs, however indirectly.
+func (q *Queries) RevokeProviderDescendants(ctx context.Context, tenantID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, revokeProviderDescendants, tenantID)
+	return err
+}
+
 const setFederatedRole = `-- name: SetFederatedRole :execrows
 UPDATE users SET role = $1, sso_role_at = $2::timestamptz
 WHERE tenant_id = $3 AND id = $4 AND role <> $1 AND sso_role_at <= $2::timestamptz

@@ -31,6 +31,9 @@ func (s *Service) RequestBy(ctx context.Context, caller *Identity, user User) (T
 	}
 	// Otherwise a member could outlast any expiry that an admin chose, or their place at the provider.
 	r.NotAfter, r.SignIn = caller.TokenExpires, caller.SignIn
+	if caller.SignIn == nil { // A provider's JWT has no sign-in, so the token itself is the tie.
+		r.Parent = new(caller.TokenID)
+	}
 	if caller.Access && caller.SignIn != nil {
 		row, err := s.queries.GetSignIn(ctx, *caller.SignIn)
 		if err != nil {

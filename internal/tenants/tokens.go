@@ -33,7 +33,7 @@ type Token struct {
 	Created, Expires time.Time
 	// Revoked is nil unless the token was revoked.
 	Revoked *time.Time
-	// Parent is the token with which its own holder minted it, if they did.
+	// Parent is the token that minted it, if revoking that one revokes this one.
 	Parent *uuid.UUID
 }
 
@@ -42,7 +42,7 @@ type TokenRequest struct {
 	For       UserRef
 	Label     string
 	CreatedBy string
-	// Parent, unless nil, is a token of the same user whose revocation will end this one too.
+	// Parent, unless nil, is a token whose revocation will end this one too.
 	Parent *uuid.UUID
 	// SignIn, unless nil, is the sign-in whose end will end this token too.
 	SignIn *uuid.UUID

@@ -46,7 +46,7 @@ func (p *Provider) keys(w http.ResponseWriter, _ *http.Request) {
 func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 	q := r.URL.Query()
 	if q.Get("client_id") != ClientID || q.Get("response_type") != "code" || q.Get("code_challenge_method") != "S256" ||
-		q.Get("nonce") == "" || q.Get("state") == "" || !strings.HasSuffix(q.Get("redirect_uri"), "/oauth/callback") {
+		q.Get("nonce") == "" || q.Get("state") == "" || !strings.Contains(q.Get("redirect_uri"), "/oauth/callback/") {
 		http.Error(w, "the authorization request is not valid", http.StatusBadRequest)
 		return
 	}
@@ -54,7 +54,10 @@ func (p *Provider) authorize(w http.ResponseWriter, r *http.Request) {
 		_ = template.Must(template.New("").Parse(loginPage)).Execute(w, p.users) // The caller sees a cut page.
 		return
 	}
-	back := url.Values{"state": {q.Get("state")}, "iss": {p.URL}}
+	back := url.Values{"state": {q.Get("state")}}
+	if !p.behaviour.NoIssParameter {
+		back.Set("iss", p.URL)
+	}
 	if user, ok := p.users[r.PostFormValue("user")]; ok {
 		back.Set("code", rand.Text())
 		p.codes[back.Get("code")] = authorization{user.Subject, q}

@@ -45,6 +45,8 @@ type Behaviour struct {
 	NoRefreshToken, NoIDTokenOnRefresh bool
 	// ThinIDToken leaves email and groups to the userinfo endpoint.
 	ThinIDToken bool
+	// NoIssParameter leaves the issuer (RFC 9207) out of the redirect back.
+	NoIssParameter bool
 	// KeysURL, unless empty, is announced in place of the provider's own jwks_uri.
 	KeysURL string
 }
@@ -120,6 +122,12 @@ func (p *Provider) RotateKey() {
 // KeyFetches returns how often the keys were fetched.
 func (p *Provider) KeyFetches() (n int) {
 	p.locked(func() { n = p.fetches })
+	return n
+}
+
+// UnusedCodes returns how many of its codes nobody has shown to the token endpoint.
+func (p *Provider) UnusedCodes() (n int) {
+	p.locked(func() { n = len(p.codes) })
 	return n
 }
 

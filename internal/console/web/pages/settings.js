@@ -2,6 +2,7 @@ import { api, path } from '../lib/api.js';
 import { rerankerCard } from '../parts/reranker.js';
 import { retentionCard } from '../parts/retention.js';
 import { settingsForm } from '../parts/settings.js';
+import { ssoCard } from '../parts/sso.js';
 import { button, card, page, region } from '../parts/ui.js';
 
 function teamCard() {
@@ -19,5 +20,5 @@ function teamCard() {
 export function settingsPage({ me, admin }) {
   return page('Settings', `How ${admin ? "your team's" : 'your'} conversations are folded.`, [],
     admin ? teamCard() : card({ title: 'Folding', about: "An empty field follows the team's setting." }, settingsForm(path`users/${me.name}/settings`)),
-    rerankerCard(admin), retentionCard(admin));
+    rerankerCard(admin), retentionCard(admin), admin && ssoCard());
 }
