@@ -302,12 +302,12 @@ type ClientInterface interface {
 	// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
 	TestReranker(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// GetRetention Show how long the tenant's threads are kept
+	// GetRetention Show how long the tenant's threads, calls and audit rows are kept
 	//
 	// Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
 	GetRetention(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateRetentionWithBody Change how long the tenant's threads are kept
+	// UpdateRetentionWithBody Change how long the tenant's threads, calls and audit rows are kept
 	//
 	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 	//
@@ -316,7 +316,7 @@ type ClientInterface interface {
 	// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
 	UpdateRetentionWithBody(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// UpdateRetention Change how long the tenant's threads are kept
+	// UpdateRetention Change how long the tenant's threads, calls and audit rows are kept
 	//
 	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 	//
@@ -418,6 +418,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /admin/v1/tenants (the `CreateTenant` operationId).
 	CreateTenant(ctx context.Context, body CreateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteTenant Delete a tenant with all that it holds, for good
+	//
+	// The caller's own tenant gets 409.
+	//
+	// Corresponds with DELETE /admin/v1/tenants/{name} (the `DeleteTenant` operationId).
+	DeleteTenant(ctx context.Context, name string, params *DeleteTenantParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListThreads List threads
 	//
@@ -1265,7 +1272,7 @@ func (c *Client) TestReranker(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
-// GetRetention Show how long the tenant's threads are kept
+// GetRetention Show how long the tenant's threads, calls and audit rows are kept
 //
 // Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
 func (c *Client) GetRetention(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1280,7 +1287,7 @@ func (c *Client) GetRetention(ctx context.Context, reqEditors ...RequestEditorFn
 	return c.Client.Do(req)
 }
 
-// UpdateRetentionWithBody Change how long the tenant's threads are kept
+// UpdateRetentionWithBody Change how long the tenant's threads, calls and audit rows are kept
 //
 // Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 //
@@ -1299,7 +1306,7 @@ func (c *Client) UpdateRetentionWithBody(ctx context.Context, contentType string
 	return c.Client.Do(req)
 }
 
-// UpdateRetention Change how long the tenant's threads are kept
+// UpdateRetention Change how long the tenant's threads, calls and audit rows are kept
 //
 // Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 //
@@ -1542,6 +1549,23 @@ func (c *Client) CreateTenantWithBody(ctx context.Context, contentType string, b
 // Corresponds with POST /admin/v1/tenants (the `CreateTenant` operationId).
 func (c *Client) CreateTenant(ctx context.Context, body CreateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewCreateTenantRequest(c.Server, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteTenant Delete a tenant with all that it holds, for good
+//
+// The caller's own tenant gets 409.
+//
+// Corresponds with DELETE /admin/v1/tenants/{name} (the `DeleteTenant` operationId).
+func (c *Client) DeleteTenant(ctx context.Context, name string, params *DeleteTenantParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteTenantRequest(c.Server, name, params)
 	if err != nil {
 		return nil, err
 	}
@@ -3805,6 +3829,67 @@ func NewCreateTenantRequestWithBody(server string, contentType string, body io.R
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewDeleteTenantRequest constructs an http.Request for the DeleteTenant method
+func NewDeleteTenantRequest(server string, name string, params *DeleteTenantParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/admin/v1/tenants/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Confirm != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "confirm", *params.Confirm, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }
@@ -6118,14 +6203,14 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /admin/v1/reranker/test (the `TestReranker` operationId).
 	TestRerankerWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*TestRerankerResponse, error)
 
-	// GetRetentionWithResponse Show how long the tenant's threads are kept
+	// GetRetentionWithResponse Show how long the tenant's threads, calls and audit rows are kept
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /admin/v1/retention (the `GetRetention` operationId).
 	GetRetentionWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*GetRetentionResponse, error)
 
-	// UpdateRetentionWithBodyWithResponse Change how long the tenant's threads are kept
+	// UpdateRetentionWithBodyWithResponse Change how long the tenant's threads, calls and audit rows are kept
 	//
 	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 	//
@@ -6134,7 +6219,7 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /admin/v1/retention (the `UpdateRetention` operationId).
 	UpdateRetentionWithBodyWithResponse(ctx context.Context, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*UpdateRetentionResponse, error)
 
-	// UpdateRetentionWithResponse Change how long the tenant's threads are kept
+	// UpdateRetentionWithResponse Change how long the tenant's threads, calls and audit rows are kept
 	//
 	// Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 	//
@@ -6252,6 +6337,15 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with POST /admin/v1/tenants (the `CreateTenant` operationId).
 	CreateTenantWithResponse(ctx context.Context, body CreateTenantJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateTenantResponse, error)
+
+	// DeleteTenantWithResponse Delete a tenant with all that it holds, for good
+	//
+	// The caller's own tenant gets 409.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with DELETE /admin/v1/tenants/{name} (the `DeleteTenant` operationId).
+	DeleteTenantWithResponse(ctx context.Context, name string, params *DeleteTenantParams, reqEditors ...RequestEditorFn) (*DeleteTenantResponse, error)
 
 	// ListThreadsWithResponse List threads
 	//
@@ -8371,6 +8465,47 @@ func (r CreateTenantResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r CreateTenantResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+type DeleteTenantResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSONDefault the response for an HTTP default `application/json` response
+	JSONDefault *Failure
+}
+
+// GetJSONDefault returns the response for an HTTP default `application/json` response
+func (r DeleteTenantResponse) GetJSONDefault() *Failure {
+	return r.JSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DeleteTenantResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DeleteTenantResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DeleteTenantResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DeleteTenantResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -10546,7 +10681,7 @@ func (c *ClientWithResponses) TestRerankerWithResponse(ctx context.Context, reqE
 	return ParseTestRerankerResponse(rsp)
 }
 
-// GetRetentionWithResponse Show how long the tenant's threads are kept
+// GetRetentionWithResponse Show how long the tenant's threads, calls and audit rows are kept
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -10559,7 +10694,7 @@ func (c *ClientWithResponses) GetRetentionWithResponse(ctx context.Context, reqE
 	return ParseGetRetentionResponse(rsp)
 }
 
-// UpdateRetentionWithBodyWithResponse Change how long the tenant's threads are kept
+// UpdateRetentionWithBodyWithResponse Change how long the tenant's threads, calls and audit rows are kept
 //
 // Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 //
@@ -10574,7 +10709,7 @@ func (c *ClientWithResponses) UpdateRetentionWithBodyWithResponse(ctx context.Co
 	return ParseUpdateRetentionResponse(rsp)
 }
 
-// UpdateRetentionWithResponse Change how long the tenant's threads are kept
+// UpdateRetentionWithResponse Change how long the tenant's threads, calls and audit rows are kept
 //
 // Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
 //
@@ -10781,6 +10916,21 @@ func (c *ClientWithResponses) CreateTenantWithResponse(ctx context.Context, body
 		return nil, err
 	}
 	return ParseCreateTenantResponse(rsp)
+}
+
+// DeleteTenantWithResponse Delete a tenant with all that it holds, for good
+//
+// The caller's own tenant gets 409.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with DELETE /admin/v1/tenants/{name} (the `DeleteTenant` operationId).
+func (c *ClientWithResponses) DeleteTenantWithResponse(ctx context.Context, name string, params *DeleteTenantParams, reqEditors ...RequestEditorFn) (*DeleteTenantResponse, error) {
+	rsp, err := c.DeleteTenant(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDeleteTenantResponse(rsp)
 }
 
 // ListThreadsWithResponse List threads
@@ -12620,6 +12770,35 @@ func ParseCreateTenantResponse(rsp *http.Response) (*CreateTenantResponse, error
 			return nil, err
 		}
 		response.JSON201 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Failure
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSONDefault = &dest
+
+	}
+
+	return response, nil
+}
+
+// ParseDeleteTenantResponse parses an HTTP response from a DeleteTenantWithResponse call
+func ParseDeleteTenantResponse(rsp *http.Response) (*DeleteTenantResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DeleteTenantResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case rsp.StatusCode == 204:
+		break // No content-type
 
 	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
 		var dest Failure

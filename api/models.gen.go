@@ -684,6 +684,12 @@ type Retention struct {
 	// ArchiveDays Days after which an archived message is deleted even if its thread lives on.
 	ArchiveDays int `json:"archive_days"`
 
+	// AuditDays Days after which a row of the audit log is deleted.
+	AuditDays int `json:"audit_days"`
+
+	// CallDays Days after which a single call is deleted. Reports keep its sums.
+	CallDays int `json:"call_days"`
+
 	// IdleDays Days without a request after which a thread is deleted.
 	IdleDays int `json:"idle_days"`
 }
@@ -691,6 +697,8 @@ type Retention struct {
 // RetentionChange defines model for RetentionChange.
 type RetentionChange struct {
 	ArchiveDays nullable.Nullable[int] `json:"archive_days,omitempty"`
+	AuditDays   nullable.Nullable[int] `json:"audit_days,omitempty"`
+	CallDays    nullable.Nullable[int] `json:"call_days,omitempty"`
 	IdleDays    nullable.Nullable[int] `json:"idle_days,omitempty"`
 }
 
@@ -1176,6 +1184,12 @@ type ListTenantsParams struct {
 	// Cursor The `next_cursor` of the page before.
 	Cursor *Cursor `form:"cursor,omitempty" json:"cursor,omitempty"`
 	Limit  *Limit  `form:"limit,omitempty" json:"limit,omitempty"`
+}
+
+// DeleteTenantParams defines parameters for DeleteTenant.
+type DeleteTenantParams struct {
+	// Confirm The tenant's name again. Without it the call gets 422.
+	Confirm *string `form:"confirm,omitempty" json:"confirm,omitempty"`
 }
 
 // ListThreadsParams defines parameters for ListThreads.

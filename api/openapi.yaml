@@ -420,7 +420,7 @@ paths:
   /admin/v1/retention:
     get:
       operationId: getRetention
-      summary: Show how long the tenant's threads are kept
+      summary: Show how long the tenant's threads, calls and audit rows are kept
       x-access: member
       responses:
         "200":
@@ -429,7 +429,7 @@ paths:
         default: { $ref: "#/components/responses/Failure" }
     put:
       operationId: updateRetention
-      summary: Change how long the tenant's threads are kept
+      summary: Change how long the tenant's threads, calls and audit rows are kept
       description: Fields left out keep their value, and `null` restores the default. The next sweep applies them to all that is stored.
       requestBody:
         required: true
@@ -686,6 +686,19 @@ paths:
         "201":
           description: The tenant, and a token of its first admin. No later call shows the JWT.
           content: { application/json: { schema: { $ref: "#/components/schemas/CreatedTenant" } } }
+        default: { $ref: "#/components/responses/Failure" }
+
+  /admin/v1/tenants/{name}:
+    delete:
+      operationId: deleteTenant
+      summary: Delete a tenant with all that it holds, for good
+      description: The caller's own tenant gets 409.
+      x-access: operator
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - { name: confirm, in: query, description: The tenant's name again. Without it the call gets 422., schema: { type: string } }
+      responses:
+        "204": { description: Its access has ended and its keys are gone. The rest is being deleted in the background. }
         default: { $ref: "#/components/responses/Failure" }
 
   /admin/v1/export:
@@ -1250,16 +1263,20 @@ components:
         error: { type: string, description: Why it failed., x-go-type-skip-optional-pointer: true }
     Retention:
       type: object
-      required: [idle_days, archive_days]
+      required: [idle_days, archive_days, call_days, audit_days]
       properties:
         idle_days: { type: integer, description: Days without a request after which a thread is deleted. }
         archive_days: { type: integer, description: Days after which an archived message is deleted even if its thread lives on. }
+        call_days: { type: integer, description: Days after which a single call is deleted. Reports keep its sums. }
+        audit_days: { type: integer, description: Days after which a row of the audit log is deleted. }
     RetentionChange:
       type: object
       additionalProperties: false
       properties:
         idle_days: { type: integer, nullable: true, minimum: 1, maximum: 36500 }
         archive_days: { type: integer, nullable: true, minimum: 1, maximum: 36500 }
+        call_days: { type: integer, nullable: true, minimum: 1, maximum: 36500 }
+        audit_days: { type: integer, nullable: true, minimum: 365, maximum: 36500 }
     Mode:
       type: string
       enum: [auto, observe, rolling, compact, "off"]

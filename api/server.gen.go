@@ -93,10 +93,10 @@ type ServerInterface interface {
 	// TestReranker Have the reranker order three made-up excerpts
 	// (POST /admin/v1/reranker/test)
 	TestReranker(c *gin.Context)
-	// GetRetention Show how long the tenant's threads are kept
+	// GetRetention Show how long the tenant's threads, calls and audit rows are kept
 	// (GET /admin/v1/retention)
 	GetRetention(c *gin.Context)
-	// UpdateRetention Change how long the tenant's threads are kept
+	// UpdateRetention Change how long the tenant's threads, calls and audit rows are kept
 	// (PUT /admin/v1/retention)
 	UpdateRetention(c *gin.Context)
 	// GetSettings Show the tenant's settings
@@ -132,6 +132,9 @@ type ServerInterface interface {
 	// CreateTenant Add a tenant and its first admin
 	// (POST /admin/v1/tenants)
 	CreateTenant(c *gin.Context)
+	// DeleteTenant Delete a tenant with all that it holds, for good
+	// (DELETE /admin/v1/tenants/{name})
+	DeleteTenant(c *gin.Context, name string, params DeleteTenantParams)
 	// ListThreads List threads
 	// (GET /admin/v1/threads)
 	ListThreads(c *gin.Context, params ListThreadsParams)
@@ -962,6 +965,42 @@ func (siw *ServerInterfaceWrapper) CreateTenant(c *gin.Context) {
 	}
 
 	siw.Handler.CreateTenant(c)
+}
+
+// DeleteTenant operation middleware
+func (siw *ServerInterfaceWrapper) DeleteTenant(c *gin.Context) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", c.Param("name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: true})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter name: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DeleteTenantParams
+
+	// ------------- Optional query parameter "confirm" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "confirm", c.Request.URL.Query(), &params.Confirm, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		siw.ErrorHandler(c, fmt.Errorf("Invalid format for parameter confirm: %w", err), http.StatusBadRequest)
+		return
+	}
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		middleware(c)
+		if c.IsAborted() {
+			return
+		}
+	}
+
+	siw.Handler.DeleteTenant(c, name, params)
 }
 
 // ListThreads operation middleware
@@ -2342,6 +2381,7 @@ func RegisterHandlersWithOptions(router gin.IRouter, si ServerInterface, options
 	router.DELETE(options.BaseURL+"/admin/v1/sign-ins/:id", wrapper.EndSignIn)
 	router.GET(options.BaseURL+"/admin/v1/tenants", wrapper.ListTenants)
 	router.POST(options.BaseURL+"/admin/v1/tenants", wrapper.CreateTenant)
+	router.DELETE(options.BaseURL+"/admin/v1/tenants/:name", wrapper.DeleteTenant)
 	router.GET(options.BaseURL+"/admin/v1/export", wrapper.ExportTenant)
 	router.GET(options.BaseURL+"/admin/v1/threads", wrapper.ListThreads)
 	router.DELETE(options.BaseURL+"/admin/v1/threads/:id", wrapper.DeleteThread)
@@ -3797,6 +3837,40 @@ type CreateTenantdefaultJSONResponse struct {
 }
 
 func (response CreateTenantdefaultJSONResponse) VisitCreateTenantResponse(w http.ResponseWriter) error {
+
+	var buf bytes.Buffer
+	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(response.StatusCode)
+	_, err := buf.WriteTo(w)
+	return err
+}
+
+type DeleteTenantRequestObject struct {
+	Name   string `json:"name"`
+	Params DeleteTenantParams
+}
+
+type DeleteTenantResponseObject interface {
+	VisitDeleteTenantResponse(w http.ResponseWriter) error
+}
+
+type DeleteTenant204Response struct {
+}
+
+func (response DeleteTenant204Response) VisitDeleteTenantResponse(w http.ResponseWriter) error {
+	w.WriteHeader(204)
+	return nil
+}
+
+type DeleteTenantdefaultJSONResponse struct {
+	Body       Error
+	StatusCode int
+}
+
+func (response DeleteTenantdefaultJSONResponse) VisitDeleteTenantResponse(w http.ResponseWriter) error {
 
 	var buf bytes.Buffer
 	if err := runtime.JSONMarshalWrite(&buf, response.Body); err != nil {
@@ -5313,10 +5387,10 @@ type StrictServerInterface interface {
 	// TestReranker Have the reranker order three made-up excerpts
 	// (POST /admin/v1/reranker/test)
 	TestReranker(ctx context.Context, request TestRerankerRequestObject) (TestRerankerResponseObject, error)
-	// GetRetention Show how long the tenant's threads are kept
+	// GetRetention Show how long the tenant's threads, calls and audit rows are kept
 	// (GET /admin/v1/retention)
 	GetRetention(ctx context.Context, request GetRetentionRequestObject) (GetRetentionResponseObject, error)
-	// UpdateRetention Change how long the tenant's threads are kept
+	// UpdateRetention Change how long the tenant's threads, calls and audit rows are kept
 	// (PUT /admin/v1/retention)
 	UpdateRetention(ctx context.Context, request UpdateRetentionRequestObject) (UpdateRetentionResponseObject, error)
 	// GetSettings Show the tenant's settings
@@ -5352,6 +5426,9 @@ type StrictServerInterface interface {
 	// CreateTenant Add a tenant and its first admin
 	// (POST /admin/v1/tenants)
 	CreateTenant(ctx context.Context, request CreateTenantRequestObject) (CreateTenantResponseObject, error)
+	// DeleteTenant Delete a tenant with all that it holds, for good
+	// (DELETE /admin/v1/tenants/{name})
+	DeleteTenant(ctx context.Context, request DeleteTenantRequestObject) (DeleteTenantResponseObject, error)
 	// ListThreads List threads
 	// (GET /admin/v1/threads)
 	ListThreads(ctx context.Context, request ListThreadsRequestObject) (ListThreadsResponseObject, error)
@@ -6646,6 +6723,33 @@ func (sh *strictHandler) CreateTenant(ctx *gin.Context) {
 		sh.options.HandlerErrorFunc(ctx, err)
 	} else if validResponse, ok := response.(CreateTenantResponseObject); ok {
 		if err := validResponse.VisitCreateTenantResponse(ctx.Writer); err != nil {
+			sh.options.ResponseErrorHandlerFunc(ctx, err)
+		}
+	} else if response != nil {
+		sh.options.ResponseErrorHandlerFunc(ctx, fmt.Errorf("unexpected response type: %T", response))
+	}
+}
+
+// DeleteTenant operation middleware
+func (sh *strictHandler) DeleteTenant(ctx *gin.Context, name string, params DeleteTenantParams) {
+	var request DeleteTenantRequestObject
+
+	request.Name = name
+	request.Params = params
+
+	handler := func(ctx *gin.Context, request any) (any, error) {
+		return sh.ssi.DeleteTenant(ctx, request.(DeleteTenantRequestObject))
+	}
+	for _, middleware := range sh.middlewares {
+		handler = middleware(handler, "DeleteTenant")
+	}
+
+	response, err := handler(ctx, request)
+
+	if err != nil {
+		sh.options.HandlerErrorFunc(ctx, err)
+	} else if validResponse, ok := response.(DeleteTenantResponseObject); ok {
+		if err := validResponse.VisitDeleteTenantResponse(ctx.Writer); err != nil {
 			sh.options.ResponseErrorHandlerFunc(ctx, err)
 		}
 	} else if response != nil {

@@ -26,6 +26,19 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/CreatedTenant" } } }
         default: { $ref: "#/components/responses/Failure" }
 
+  /admin/v1/tenants/{name}:
+    delete:
+      operationId: deleteTenant
+      summary: Delete a tenant with all that it holds, for good
+      description: The caller's own tenant gets 409.
+      x-access: operator
+      parameters:
+        - { name: name, in: path, required: true, schema: { type: string } }
+        - { name: confirm, in: query, description: The tenant's name again. Without it the call gets 422., schema: { type: string } }
+      responses:
+        "204": { description: Its access has ended and its keys are gone. The rest is being deleted in the background. }
+        default: { $ref: "#/components/responses/Failure" }
+
   /admin/v1/export:
     get:
       operationId: exportTenant

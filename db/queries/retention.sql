@@ -10,7 +10,7 @@ SET idle_days = nullif(coalesce(sqlc.narg(idle_days)::integer, r.idle_days), 0),
     archive_days = nullif(coalesce(sqlc.narg(archive_days)::integer, r.archive_days), 0);
 
 -- name: ListRetention :many
-SELECT n.id, r.idle_days, r.archive_days FROM tenants n LEFT JOIN retention r ON r.tenant_id = n.id;
+SELECT n.id, r.idle_days, r.archive_days FROM tenants n LEFT JOIN retention r ON r.tenant_id = n.id WHERE n.deleted_at IS NULL;
 
 -- name: TryLockSweep :one
 SELECT pg_try_advisory_xact_lock(hashtextextended('pleat sweep', 0));

@@ -1,4 +1,4 @@
-// Package audit keeps the record of who changed what. Rows are only ever added, and hold no keys,
+// Package audit keeps the record of who changed what. Rows never change, and hold no keys,
 // tokens or content.
 package audit
 

@@ -24,6 +24,13 @@ func tenantsTopic() command {
 			tenant.Name = c.arg(0)
 			return c.api.CreateTenant(c.ctx, tenant)
 		},
+	}, {
+		use: "delete NAME NAME_AGAIN", short: "Delete a tenant with all that it holds; give its name twice",
+		confirm: "Delete tenant $1 with its users, keys, threads, usage and audit log, for good?",
+		done:    "Its access has ended and its keys are gone. The rest is being deleted in the background.",
+		call: func(c *call) (*http.Response, error) {
+			return c.api.DeleteTenant(c.ctx, c.arg(0), &api.DeleteTenantParams{Confirm: new(c.arg(1))})
+		},
 	}}}
 }
 

@@ -34,6 +34,9 @@ func prepare(t *testing.T, g *gatewaytest.Gateway, op api.Operation) call {
 		collection, _, _ := strings.Cut(part, "/")
 		return collection + "/" + member(t, g, c, collection)
 	})
+	if op.ID == "DeleteTenant" {
+		c.path += "?confirm=" + c.ownerName
+	}
 	c.body = map[string]string{
 		"CreateUser":     `{"name":"newcomer"}`,
 		"UpdateUser":     `{"role":"admin"}`,
@@ -59,6 +62,8 @@ func member(t *testing.T, g *gatewaytest.Gateway, c call, collection string) str
 	switch collection {
 	case "users":
 		return c.ownerName
+	case "tenants":
+		return decode[api.CreatedTenant](t, g.Do(g.AdminToken, "POST", "/admin/v1/tenants", `{"name":"`+c.ownerName+`"}`), 201).Name
 	case "tokens":
 		return decode[created](t, g.Do(c.owner.Token, "POST", "/admin/v1/users/"+c.ownerName+"/tokens", ""), 201).ID
 	case "threads":
@@ -210,7 +215,11 @@ func TestEveryChangeCommitsWithItsAuditRowOrNotAtAll(t *testing.T) {
 		reply := g.Do(token, op.Method, c.path, c.body)
 		require.Less(t, reply.Status, 300, "%s: %s", op.ID, reply.Body)
 		row := decode[api.AuditPage](t, g.Do(g.AdminToken, "GET", "/admin/v1/audit?limit=1", ""), 200).Entries[0]
-		assert.Equal(t, []string{actor, strings.ToLower(op.ID), c.path}, []string{row.Actor, strings.ToLower(row.Operation), "/admin/v1/" + row.Target})
+		path, _, _ := strings.Cut(c.path, "?")
+		assert.Equal(t, []string{actor, strings.ToLower(op.ID), path}, []string{row.Actor, strings.ToLower(row.Operation), "/admin/v1/" + row.Target})
+		if op.ID == "DeleteTenant" { // Its purge must not run into the next snapshot.
+			require.NoError(t, purger(t, g)(t.Context()))
+		}
 	}
 	log := g.Do(g.AdminToken, "GET", "/admin/v1/audit?limit=1000", "").Body
 	assert.NotContains(t, log, "sk-secret")

@@ -49,7 +49,7 @@ func explain(err error) *refusal {
 		return &refusal{http.StatusUnprocessableEntity, field.Error()}
 	}
 	switch {
-	case errors.Is(err, tenants.ErrNoUser), errors.Is(err, tenants.ErrNoToken):
+	case errors.Is(err, tenants.ErrNoUser), errors.Is(err, tenants.ErrNoToken), errors.Is(err, tenants.ErrNoTenant):
 		return &refusal{http.StatusNotFound, err.Error()}
 	case errors.Is(err, pleat.ErrNotFound):
 		return &refusal{http.StatusNotFound, "no such thread"}
@@ -57,7 +57,7 @@ func explain(err error) *refusal {
 		return &refusal{http.StatusConflict, pleat.ErrAmbiguous.Error()}
 	case errors.Is(err, pleat.ErrNoArchive):
 		return &refusal{http.StatusGone, pleat.ErrNoArchive.Error()}
-	case errors.Is(err, tenants.ErrNameTaken), errors.Is(err, tenants.ErrNoReranker):
+	case errors.Is(err, tenants.ErrNameTaken), errors.Is(err, tenants.ErrNoReranker), errors.Is(err, tenants.ErrOwnTenant):
 		return &refusal{http.StatusConflict, err.Error()}
 	case errors.Is(err, tenants.ErrTenantTaken), errors.Is(err, tenants.ErrLastAdmin), errors.Is(err, tenants.ErrLastOperator):
 		return &refusal{http.StatusConflict, err.Error()}

@@ -48,11 +48,12 @@ func TestRetentionIsPerTenant(t *testing.T) {
 	put := func(body string) api.Retention {
 		return decode[api.Retention](t, g.Do(g.AdminToken, "PUT", path, body), 200)
 	}
-	assert.Equal(t, api.Retention{IdleDays: 7, ArchiveDays: 90}, put(`{"idle_days":7}`))
+	assert.Equal(t, api.Retention{IdleDays: 7, ArchiveDays: 90, CallDays: 60, AuditDays: 3650}, put(`{"idle_days":7,"call_days":60}`))
 	refused(t, g.Do(g.AdminToken, "PUT", path, `{"idle_days":1,"archive_days":0}`), 422, "archive_days:")
-	assert.Equal(t, api.Retention{IdleDays: 7, ArchiveDays: 14}, put(`{"archive_days":14}`))
-	assert.JSONEq(t, `{"idle_days":30,"archive_days":90}`, g.Do(otherTenantsAdmin(t, g), "GET", path, "").Body)
-	assert.Equal(t, api.Retention{IdleDays: 30, ArchiveDays: 14}, put(`{"idle_days":null}`))
+	refused(t, g.Do(g.AdminToken, "PUT", path, `{"call_days":1,"audit_days":364}`), 422, "audit_days: must be from 365")
+	assert.Equal(t, api.Retention{IdleDays: 7, ArchiveDays: 14, CallDays: 60, AuditDays: 365}, put(`{"archive_days":14,"audit_days":365}`))
+	assert.JSONEq(t, `{"idle_days":30,"archive_days":90,"call_days":400,"audit_days":3650}`, g.Do(otherTenantsAdmin(t, g), "GET", path, "").Body)
+	assert.Equal(t, api.Retention{IdleDays: 30, ArchiveDays: 14, CallDays: 400, AuditDays: 365}, put(`{"idle_days":null,"call_days":null}`))
 }
 
 func TestNoLayerTurnsTheArchiveBackOn(t *testing.T) {

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/api"
 	"github.com/pleat-gateway/pleat/internal/audit"
 	"github.com/pleat-gateway/pleat/internal/tenants"
@@ -25,4 +26,13 @@ func (s *server) CreateTenant(ctx context.Context, r api.CreateTenantRequestObje
 		ID: g.Holder.Tenant, Name: tenants.Canonical(r.Body.Name), Admin: g.Holder.Name,
 		Token: g.JWT, TokenID: g.Token.ID, ExpiresAt: g.Token.Expires.UTC(),
 	}, err
+}
+
+func (s *server) DeleteTenant(ctx context.Context, r api.DeleteTenantRequestObject) (api.DeleteTenantResponseObject, error) {
+	if tenants.Canonical(valueOr(r.Params.Confirm, "")) != tenants.Canonical(r.Name) {
+		return nil, &pleat.FieldError{Field: "confirm", Reason: "must repeat the tenant's name; nothing was deleted"}
+	}
+	tenant, err := s.Tenants.DeleteTenant(ctx, r.Name, callerOf(ctx).Tenant)
+	audit.Pending(ctx).Details.Set("id", tenant.ID.String()) // The name may be used again.
+	return api.DeleteTenant204Response{}, err
 }

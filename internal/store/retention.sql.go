@@ -97,7 +97,7 @@ func (q *Queries) GetRetention(ctx context.Context, tenantID uuid.UUID) (GetRete
 }
 
 const listRetention = `-- name: ListRetention :many
-SELECT n.id, r.idle_days, r.archive_days FROM tenants n LEFT JOIN retention r ON r.tenant_id = n.id
+SELECT n.id, r.idle_days, r.archive_days FROM tenants n LEFT JOIN retention r ON r.tenant_id = n.id WHERE n.deleted_at IS NULL
 `
 
 type ListRetentionRow struct {

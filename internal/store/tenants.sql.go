@@ -13,7 +13,7 @@ import (
 )
 
 const createTenant = `-- name: CreateTenant :one
-INSERT INTO tenants (name) VALUES ($1) ON CONFLICT (name) DO NOTHING RETURNING id
+INSERT INTO tenants (name) VALUES ($1) ON CONFLICT (name) WHERE deleted_at IS NULL DO NOTHING RETURNING id
 `
 
 func (q *Queries) CreateTenant(ctx context.Context, name string) (uuid.UUID, error) {
@@ -23,10 +23,70 @@ func (q *Queries) CreateTenant(ctx context.Context, name string) (uuid.UUID, err
 	return id, err
 }
 
+const deleteTenantSecrets = `-- name: DeleteTenantSecrets :exec
+WITH keys AS (DELETE FROM upstream_keys k WHERE k.tenant_id = $1),
+    reranker AS (DELETE FROM rerankers r WHERE r.tenant_id = $1),
+    invited AS (DELETE FROM invites i WHERE i.tenant_id = $1)
+DELETE FROM issuers s WHERE s.tenant_id = $1
+`
+
+// Every key, and every way to sign in but a sign-in that exists.
+func (q *Queries) DeleteTenantSecrets(ctx context.Context, tenantID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, deleteTenantSecrets, tenantID)
+	return err
+}
+
+const endTenantSignIns = `-- name: EndTenantSignIns :exec
+UPDATE sign_ins SET ended_at = now(), end_reason = 'the tenant was deleted', sealed_grant = NULL WHERE tenant_id = $1 AND ended_at IS NULL
+`
+
+func (q *Queries) EndTenantSignIns(ctx context.Context, tenantID uuid.UUID) error {
+	_, err := q.db.Exec(ctx, endTenantSignIns, tenantID)
+	return err
+}
+
+const forgetTenant = `-- name: ForgetTenant :exec
+DELETE FROM tenants WHERE id = $1 AND deleted_at < $2::timestamptz
+`
+
+type ForgetTenantParams struct {
+	ID            uuid.UUID
+	DeletedBefore time.Time
+}
+
+func (q *Queries) ForgetTenant(ctx context.Context, arg ForgetTenantParams) error {
+	_, err := q.db.Exec(ctx, forgetTenant, arg.ID, arg.DeletedBefore)
+	return err
+}
+
+const listDeletedTenants = `-- name: ListDeletedTenants :many
+SELECT id FROM tenants WHERE deleted_at IS NOT NULL ORDER BY deleted_at
+`
+
+func (q *Queries) ListDeletedTenants(ctx context.Context) ([]uuid.UUID, error) {
+	rows, err := q.db.Query(ctx, listDeletedTenants)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := []uuid.UUID{}
+	for rows.Next() {
+		var id uuid.UUID
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listTenants = `-- name: ListTenants :many
 SELECT t.id, t.name, t.created_at, (SELECT count(*) FROM users u WHERE u.tenant_id = t.id) AS users
 FROM tenants t
-WHERE t.name COLLATE "C" >= $1::text
+WHERE t.deleted_at IS NULL AND t.name COLLATE "C" >= $1::text
 ORDER BY t.name COLLATE "C"
 LIMIT $2::bigint
 `
@@ -76,4 +136,16 @@ SELECT id FROM tenants WHERE id = $1 FOR NO KEY UPDATE
 func (q *Queries) LockTenant(ctx context.Context, id uuid.UUID) error {
 	_, err := q.db.Exec(ctx, lockTenant, id)
 	return err
+}
+
+const markTenantDeleted = `-- name: MarkTenantDeleted :execrows
+UPDATE tenants SET deleted_at = now() WHERE id = $1 AND deleted_at IS NULL
+`
+
+func (q *Queries) MarkTenantDeleted(ctx context.Context, id uuid.UUID) (int64, error) {
+	result, err := q.db.Exec(ctx, markTenantDeleted, id)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected(), nil
 }

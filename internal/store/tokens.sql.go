@@ -142,8 +142,8 @@ func (q *Queries) GetToken(ctx context.Context, arg GetTokenParams) (Token, erro
 
 const getTokenHolder = `-- name: GetTokenHolder :one
 SELECT u.name, u.role, u.disabled, u.operator, t.revoked_at
-FROM tokens t JOIN users u ON u.id = t.user_id
-WHERE t.tenant_id = $1 AND t.id = $2
+FROM tokens t JOIN users u ON u.id = t.user_id JOIN tenants n ON n.id = t.tenant_id
+WHERE t.tenant_id = $1 AND t.id = $2 AND n.deleted_at IS NULL
 `
 
 type GetTokenHolderParams struct {
@@ -274,7 +274,7 @@ JOIN users u ON u.id = t.user_id
 JOIN tenants n ON n.id = t.tenant_id
 LEFT JOIN upstream_keys own ON own.user_id = t.user_id
 LEFT JOIN rerankers r ON r.tenant_id = t.tenant_id
-WHERE t.id = ANY($1::uuid[]) AND t.revoked_at IS NULL
+WHERE t.id = ANY($1::uuid[]) AND t.revoked_at IS NULL AND n.deleted_at IS NULL
 `
 
 type ResolveTokensRow struct {

@@ -14,8 +14,11 @@ import (
 	"github.com/pleat-gateway/pleat/internal/store"
 )
 
-// ErrTenantTaken is fit to show to the caller.
-var ErrTenantTaken = errors.New("name: a tenant with this name already exists")
+// Errors whose text is fit to show to the caller.
+var (
+	ErrNoTenant    = errors.New("no such tenant")
+	ErrTenantTaken = errors.New("name: a tenant with this name already exists")
+)
 
 // Tenant is a team that shares nothing with any other.
 type Tenant struct {
@@ -74,24 +77,38 @@ func (s *Service) Tenants(ctx context.Context, q Query) (Page[Tenant], error) {
 	if err != nil {
 		return Page[Tenant]{}, fmt.Errorf("list tenants: %w", err)
 	}
-	return paginate(q, rows, func(r store.ListTenantsRow) Tenant {
-		return Tenant{ID: r.ID, Name: r.Name, Users: r.Users, Created: r.CreatedAt}
-	}, func(r store.ListTenantsRow) []byte { return []byte(r.Name) }), nil
+	return paginate(q, rows, tenantOf, func(r store.ListTenantsRow) []byte { return []byte(r.Name) }), nil
+}
+
+func tenantOf(r store.ListTenantsRow) Tenant {
+	return Tenant{ID: r.ID, Name: r.Name, Users: r.Users, Created: r.CreatedAt}
+}
+
+// tenant returns the tenant of that name, or ErrNoTenant.
+func (s *Service) tenant(ctx context.Context, name string) (Tenant, error) {
+	name = Canonical(name)
+	rows, err := s.queries.ListTenants(ctx, store.ListTenantsParams{FromName: name, MaxRows: 1})
+	if err != nil {
+		return Tenant{}, fmt.Errorf("find the tenant: %w", err)
+	}
+	if len(rows) == 0 || rows[0].Name != name {
+		return Tenant{}, ErrNoTenant
+	}
+	return tenantOf(rows[0]), nil
 }
 
 // Recover makes the named user an enabled admin of the named tenant, creating them if need be, and
 // mints them a token. In the first tenant a person also becomes an operator. If any of that changes
 // the user, their other tokens are revoked, so that none of those gains rights.
 func (s *Service) Recover(ctx context.Context, tenant, name string) (g Grant, err error) {
-	tenant = Canonical(tenant)
-	rows, err := s.queries.ListTenants(ctx, store.ListTenantsParams{FromName: tenant, MaxRows: 1})
+	found, err := s.tenant(ctx, tenant)
+	if errors.Is(err, ErrNoTenant) {
+		err = invalid("tenant", "there is none named %q", Canonical(tenant))
+	}
 	if err != nil {
-		return g, fmt.Errorf("find the tenant: %w", err)
+		return g, err
 	}
-	if len(rows) == 0 || rows[0].Name != tenant {
-		return g, invalid("tenant", "there is none named %q", tenant)
-	}
-	entry := audit.Entry{Tenant: rows[0].ID}
+	entry := audit.Entry{Tenant: found.ID}
 	err = s.Change(ctx, nil, &entry, func(ctx context.Context) error {
 		before, err := s.User(ctx, entry.Tenant, name)
 		if errors.Is(err, ErrNoUser) {
@@ -101,7 +118,7 @@ func (s *Service) Recover(ctx context.Context, tenant, name string) (g Grant, er
 			return err
 		}
 		g.Holder = before
-		g.Holder.Role, g.Holder.Disabled, g.Holder.Operator = RoleAdmin, false, tenant == firstTenant && before.Kind == KindPerson && !before.SSO
+		g.Holder.Role, g.Holder.Disabled, g.Holder.Operator = RoleAdmin, false, found.Name == firstTenant && before.Kind == KindPerson && !before.SSO
 		if err := s.saveStanding(ctx, g.Holder, g.Holder != before); err != nil {
 			return err
 		}

@@ -46,6 +46,7 @@ type Service struct {
 	stop        context.CancelFunc
 	stopped     chan struct{}
 	purging     sync.WaitGroup
+	purgeWanted chan struct{}
 	// changing and exporting are semaphores.
 	changing, exporting chan struct{}
 }
@@ -64,7 +65,7 @@ func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, gua
 	s := &Service{
 		pool: store.DB{Pool: pool}, queries: store.New(store.DB{Pool: pool}), keyring: keyring, guard: guard, logger: logger, now: now,
 		signer: newSigner(keyring.SigningKey(), now), credentials: credentials, stopped: make(chan struct{}),
-		changing: make(chan struct{}, maxChanges), exporting: make(chan struct{}, maxExports),
+		changing: make(chan struct{}, maxChanges), exporting: make(chan struct{}, maxExports), purgeWanted: make(chan struct{}, 1),
 	}
 	if err := s.poll(ctx); err != nil {
 		return nil, err
