@@ -265,3 +265,21 @@ func TestBadRerankerIsRefusedAndChangesNothing(t *testing.T) {
 	assert.False(t, slices.ContainsFunc(rerank.Providers(), func(p rerank.Provider) bool { return !api.RerankerProvider(p.Name).Valid() }),
 		"the contract names every provider")
 }
+
+func TestAHangingRerankerIsSkippedForTheWholeTenantButNotByTheTest(t *testing.T) {
+	t.Parallel()
+	g, mock := startWithRerankMock(t)
+	setReranker(t, g, mock.at("/hang", `,"timeout_ms":100`))
+	for i := range 3 { // Each new user also voids the cached callers.
+		_, verdict := recallAfterFold(t, g, g.AddUser(fmt.Sprint("member-", i), api.RoleMember).Token)
+		require.Equal(t, "timeout", verdict)
+	}
+	_, verdict := recallAfterFold(t, g, g.AdminToken)
+	assert.Equal(t, "failed", verdict)
+	assert.Contains(t, g.Log(), "the reranker was skipped")
+	assert.Contains(t, tryReranker(t, g).Error, "no reply within the timeout")
+
+	setReranker(t, g, mock.at("/rerank", `,"timeout_ms":20000`))
+	_, verdict = recallAfterFold(t, g, g.AdminToken)
+	assert.Equal(t, "ok", verdict)
+}

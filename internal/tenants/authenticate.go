@@ -187,7 +187,7 @@ func (s *Service) identify(ctx context.Context, row store.ResolveTokensRow) *Ide
 		Kind: Kind(row.Kind), SSO: row.Sso, SignIn: row.SignInID, Access: row.Access,
 	}
 	id.Caller.Owner = pleat.Owner{Tenant: row.TenantID.String(), User: row.UserID.String()}
-	id.Caller.Reranking = s.reranking(row.TenantID, row.Reranker, row.RerankerKey)
+	id.Caller.Reranking = s.sharedReranking(row.TenantID, row.Reranker, row.RerankerKey)
 	if err := giveSettings(&id.Caller, row); err != nil {
 		s.logger.ErrorContext(ctx, "stored settings are not valid; using those of the layer above", "tenant", row.TenantName, "user", row.Name, "error", err)
 	}

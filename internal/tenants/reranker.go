@@ -27,6 +27,9 @@ const (
 	minRerankCandidates = 2
 )
 
+// cachedRerankers bounds the breakers that are remembered.
+const cachedRerankers = 4096
+
 // ErrNoReranker reports a tenant whose reranking is off.
 var ErrNoReranker = errors.New("no reranker is set; set one with PUT /admin/v1/reranker")
 
@@ -57,7 +60,8 @@ func (s *Service) Reranker(ctx context.Context, tenant uuid.UUID) (Reranker, err
 	return describeReranker(row)
 }
 
-// Reranking returns the tenant's reranker as it is stored this instant, ready to call, or ErrNoReranker.
+// Reranking returns the tenant's reranker as it is stored this instant, ready to call, or
+// ErrNoReranker. Unlike a caller's, it is never skipped.
 func (s *Service) Reranking(ctx context.Context, tenant uuid.UUID) (pleat.Reranking, error) {
 	row, err := s.rerankerRow(ctx, tenant)
 	return s.reranking(tenant, row.Config, row.SealedKey), err
@@ -192,6 +196,26 @@ func (s *Service) keptKey(ctx context.Context, queries *store.Queries, tenant uu
 // rerankerKeyContext binds a sealed key to where it may be sent.
 func rerankerKeyContext(tenant uuid.UUID, c RerankerConfig) []byte {
 	return slices.Concat([]byte("reranker key"), tenant[:], []byte(c.Provider+" "+c.Endpoint))
+}
+
+// rerankerID tells apart the rerankers that tenants have, and those that one has had.
+type rerankerID struct {
+	tenant            uuid.UUID
+	config, sealedKey string
+}
+
+// sharedReranking is reranking behind one breaker for all of the tenant's callers. A changed reranker gets a new one.
+func (s *Service) sharedReranking(tenant uuid.UUID, config, sealedKey []byte) pleat.Reranking {
+	r := s.reranking(tenant, config, sealedKey)
+	if r.Reranker == nil {
+		return r
+	}
+	id := rerankerID{tenant, string(config), string(sealedKey)}
+	r.Reranker = rerank.WithBreaker(r.Reranker)
+	if shared, ok, _ := s.rerankers.PeekOrAdd(id, r.Reranker); ok {
+		r.Reranker = shared
+	}
+	return r
 }
 
 // reranking builds what a row describes; the zero value for no row. A row that cannot be used gives

@@ -42,6 +42,7 @@ type Service struct {
 
 	federation  Federation
 	credentials *lru.Cache[tokenDigest, *credential]
+	rerankers   *lru.Cache[rerankerID, pleat.Reranker]
 	changes     changes
 	stop        context.CancelFunc
 	stopped     chan struct{}
@@ -62,9 +63,13 @@ func open(ctx context.Context, pool *pgxpool.Pool, keyring *secrets.Keyring, gua
 	if err != nil {
 		return nil, fmt.Errorf("make the token cache: %w", err)
 	}
+	rerankers, err := lru.New[rerankerID, pleat.Reranker](cachedRerankers)
+	if err != nil {
+		return nil, fmt.Errorf("make the cache of rerankers: %w", err)
+	}
 	s := &Service{
 		pool: store.DB{Pool: pool}, queries: store.New(store.DB{Pool: pool}), keyring: keyring, guard: guard, logger: logger, now: now,
-		signer: newSigner(keyring.SigningKey(), now), credentials: credentials, stopped: make(chan struct{}),
+		signer: newSigner(keyring.SigningKey(), now), credentials: credentials, rerankers: rerankers, stopped: make(chan struct{}),
 		changing: make(chan struct{}, maxChanges), exporting: make(chan struct{}, maxExports), purgeWanted: make(chan struct{}, 1),
 	}
 	if err := s.poll(ctx); err != nil {
