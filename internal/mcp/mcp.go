@@ -28,13 +28,14 @@ type Server struct {
 	engine  *pleat.Engine
 	logger  *slog.Logger
 	handler http.Handler
+	rations rations
 }
 
 type ownerKey struct{}
 
 // New returns a server of the engine's threads.
 func New(engine *pleat.Engine, logger *slog.Logger) *Server {
-	s := &Server{engine: engine, logger: logger}
+	s := &Server{engine: engine, logger: logger, rations: newRations()}
 	server := sdk.NewServer(&sdk.Implementation{Name: "pleat", Title: "Pleat", Version: "1"}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
@@ -78,6 +79,11 @@ func (s *Server) handle(t tool) sdk.ToolHandler {
 		if !ok {
 			return nil, errors.New("the request has no user")
 		}
+		done, refusal := s.rations.take(owner)
+		if refusal != "" {
+			return reply(refusal, true), nil
+		}
+		defer done()
 		c := &call{engine: s.engine, owner: owner}
 		c.id, _ = request.Params.Meta[callKey].(string)
 		text, err := "", c.read(request.Params.Arguments)

@@ -6,7 +6,7 @@ import (
 	"github.com/pleat-gateway/pleat/internal/mcp"
 )
 
-// serveMCP serves /mcp. It calls no upstream, so it needs neither a key nor an allowance.
+// serveMCP serves /mcp. It calls no upstream, so it needs no key, and has limits of its own.
 func (s *server) serveMCP() gin.HandlerFunc {
 	tools := mcp.New(s.Engine, s.Logger)
 	return func(c *gin.Context) {
