@@ -10,68 +10,82 @@ import (
 	"github.com/pleat-gateway/pleat/api"
 )
 
-var errTwoScopes = errors.New("give --user or --new-users, not both")
+// limitScope is whose limits a command is about. The zero value is the tenant as a whole.
+type limitScope struct {
+	user     *string
+	newUsers bool
+}
+
+// limitCalls are a command's calls, one for each scope.
+type limitCalls struct {
+	user             func(name string) (*http.Response, error)
+	newUsers, tenant func() (*http.Response, error)
+}
+
+func (s *limitScope) choose(calls limitCalls) (*http.Response, error) {
+	switch {
+	case s.user != nil && s.newUsers:
+		return nil, errors.New("give --user or --new-users, not both")
+	case s.user != nil:
+		return calls.user(*s.user)
+	case s.newUsers:
+		return calls.newUsers()
+	}
+	return calls.tenant()
+}
 
 func limits() command {
-	var user *string
-	var newUsers bool
-	scope := []option{
-		flag(&user, "user", "the limits of this `USER`, not those on the tenant as a whole"),
-		flag(&newUsers, "new-users", "the limits that a new user starts with"),
+	var scope limitScope
+	flags := []option{
+		flag(&scope.user, "user", "the limits of this `USER`, not those on the tenant as a whole"),
+		flag(&scope.newUsers, "new-users", "the limits that a new user starts with"),
 	}
 	return command{use: "limits", short: "Cap spend, request rates and models", children: []command{{
-		use: "show", short: "Show limits and how much of them is used: the tenant's, or a member's own", flags: scope, text: printLimits,
+		use: "show", short: "Show limits and how much of them is used: the tenant's, or a member's own", flags: flags, text: printLimits,
 		call: func(c *call) (*http.Response, error) {
-			switch {
-			case user != nil && newUsers:
-				return nil, errTwoScopes
-			case user != nil:
-				return c.api.GetUserLimits(c.ctx, *user)
-			case newUsers:
-				return c.api.GetDefaultLimits(c.ctx)
-			}
-			me, err := read(c.api.GetMe(c.ctx)) //nolint:bodyclose // read closes it.
-			if err != nil {
-				return nil, err
-			}
-			if me.get("role").String() == string(api.RoleMember) {
-				return c.api.GetUserLimits(c.ctx, me.get("name").String())
-			}
-			return c.api.GetTenantLimits(c.ctx)
+			return scope.choose(limitCalls{
+				user:     func(name string) (*http.Response, error) { return c.api.GetUserLimits(c.ctx, name) },
+				newUsers: func() (*http.Response, error) { return c.api.GetDefaultLimits(c.ctx) },
+				tenant:   func() (*http.Response, error) { return tenantOrOwnLimits(c) },
+			})
 		},
 	}, {
 		use: "list", short: "List the users who have limits", paged: true,
 		columns: "user state daily_dollars monthly_dollars requests_per_minute models",
 		call:    func(c *call) (*http.Response, error) { return c.api.ListUserLimits(c.ctx, nil, c.page) },
 	}, {
-		use: "set LIMIT=VALUE...", short: "Change limits; the value `none` lifts one", flags: scope, text: printLimits,
+		use: "set LIMIT=VALUE...", short: "Change limits; the value `none` lifts one", flags: flags, text: printLimits,
 		call: func(c *call) (*http.Response, error) {
 			change := assignments[api.LimitsChange](c)
-			switch {
-			case user != nil && newUsers:
-				return nil, errTwoScopes
-			case user != nil:
-				return c.api.UpdateUserLimits(c.ctx, *user, change)
-			case newUsers:
-				return c.api.UpdateDefaultLimits(c.ctx, change)
-			}
-			return c.api.UpdateTenantLimits(c.ctx, change)
+			return scope.choose(limitCalls{
+				user:     func(name string) (*http.Response, error) { return c.api.UpdateUserLimits(c.ctx, name, change) },
+				newUsers: func() (*http.Response, error) { return c.api.UpdateDefaultLimits(c.ctx, change) },
+				tenant:   func() (*http.Response, error) { return c.api.UpdateTenantLimits(c.ctx, change) },
+			})
 		},
 	}, {
-		use: "lift", short: "Lift all limits of the tenant, of a user or for new users", flags: scope,
+		use: "lift", short: "Lift all limits of the tenant, of a user or for new users", flags: flags,
 		confirm: "Lift all of these limits?", done: "Lifted.",
 		call: func(c *call) (*http.Response, error) {
-			switch {
-			case user != nil && newUsers:
-				return nil, errTwoScopes
-			case user != nil:
-				return c.api.DeleteUserLimits(c.ctx, *user)
-			case newUsers:
-				return c.api.DeleteDefaultLimits(c.ctx)
-			}
-			return c.api.DeleteTenantLimits(c.ctx)
+			return scope.choose(limitCalls{
+				user:     func(name string) (*http.Response, error) { return c.api.DeleteUserLimits(c.ctx, name) },
+				newUsers: func() (*http.Response, error) { return c.api.DeleteDefaultLimits(c.ctx) },
+				tenant:   func() (*http.Response, error) { return c.api.DeleteTenantLimits(c.ctx) },
+			})
 		},
 	}}}
+}
+
+// tenantOrOwnLimits gives a member their own, since they may not read the tenant's.
+func tenantOrOwnLimits(c *call) (*http.Response, error) {
+	me, err := read(c.api.GetMe(c.ctx)) //nolint:bodyclose // read closes it.
+	if err != nil {
+		return nil, err
+	}
+	if me.get("role").String() == string(api.RoleMember) {
+		return c.api.GetUserLimits(c.ctx, me.get("name").String())
+	}
+	return c.api.GetTenantLimits(c.ctx)
 }
 
 // printLimits writes a line for every limit, set or not.
