@@ -81,6 +81,11 @@ func (d command) build(env Environment, parent string) *cobra.Command {
 		Use: d.use, Short: d.short, Long: d.long,
 		Args: d.checkArgs, RunE: c.execute, ValidArgsFunction: c.completeArg,
 	}
+	for _, alike := range [][]string{{"add", "create", "new"}, {"delete", "remove", "revoke", "rm"}, {"show", "get"}, {"list", "ls"}} {
+		if parent != "" && slices.Contains(alike, cmd.Name()) {
+			cmd.SuggestFor = alike
+		}
+	}
 	cmd.SetFlagErrorFunc(flagError)
 	flags := cmd.Flags()
 	flags.SortFlags = false

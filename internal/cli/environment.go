@@ -67,7 +67,7 @@ func (env Environment) Secret(name string) (string, error) {
 		// Without the path, which may be the secret in the wrong variable.
 		return "", fmt.Errorf("read the file that %s_FILE names: %w", name, errors.Unwrap(err))
 	}
-	if value = tenants.Trim(string(content)); value == "" {
+	if value = tenants.Trim(textOf(content)); value == "" {
 		return "", fmt.Errorf("%s_FILE names an empty file, %s", name, path)
 	}
 	return value, nil

@@ -98,27 +98,33 @@ func TestBadInputSendsNothing(t *testing.T) {
 	t.Parallel()
 	s := mock(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("sent %s", r.URL) })
 	for line, want := range map[string]string{
-		"keys set sk-ant-private":                "looks like a key",
-		"keys add --label sk-ant-private":        "--label: looks like a key",
-		"settings set mode=off --user=":          "--user: needs a value",
-		"settings --user a --thread b":           "not both",
-		"keys set a sk-private":                  "too many arguments",
-		"keys set a":                             "standard input or --key-file",
-		"keys set a --key-file sk-private":       "no such file",
-		"tokens revoke eyJa.private.c --yes":     "looks like a key",
-		"tokens create a --expires-in 0":         "such as 30d",
-		"threads delete .. --yes":                "must not be",
-		"users update a":                         "nothing to change",
-		"threads pin a":                          "TURN is missing",
-		"threads pin a b":                        "whole number",
-		"threads fold a --at soon":               "latest",
-		"threads shw":                            "`gateway threads show`",
-		"users add a --role boss":                "--role",
-		"users --json --csv":                     "none of the others",
-		"settings set keep=1 kep=2":              "keep_turns",
-		"settings set keep=1,000":                "keep: must be a whole number",
-		"settings set mid_turn=perhaps":          "true or false",
-		"reranker set jev --no-key --key-file a": "not both",
+		"keys set sk-ant-private":                  "looks like a key",
+		"keys add --label sk-ant-private":          "--label: looks like a key",
+		"settings set mode=off --user=":            "--user: needs a value",
+		"settings --user a --thread b":             "not both",
+		"keys set a sk-private":                    "too many arguments",
+		"keys set a":                               "standard input or --key-file",
+		"keys set a --key-file sk-private":         "no such file",
+		"tokens revoke eyJa.private.c --yes":       "looks like a key",
+		"tokens create a --expires-in 0":           "such as 30d",
+		"threads delete .. --yes":                  "must not be",
+		"users update a":                           "nothing to change",
+		"threads pin a":                            "TURN is missing",
+		"threads pin a b":                          "whole number",
+		"threads fold a --at soon":                 "latest",
+		"threads shw":                              "`gateway threads show`",
+		"users add a --role boss":                  "--role",
+		"users --json --csv":                       "none of the others",
+		"settings set keep=1 kep=2":                "keep_turns",
+		"settings set keep=1,000":                  "keep: must be a whole number",
+		"settings set keep=1 Keep=2":               "keep: is given twice",
+		"retention set audit_days=none":            "must be a whole number, or `default`",
+		"limits set daily_dollars=default":         "must be a number, or `none`",
+		"users remove a":                           "`gateway users delete`",
+		"sso set a b --groups CN=Staff,DC=example": "needs double quotes",
+		"sso set a b --secret-file sk-private":     "client secret from standard input or --secret-file",
+		"settings set mid_turn=perhaps":            "true or false",
+		"reranker set jev --no-key --key-file a":   "not both",
 	} {
 		message := s.refused(line)
 		assert.Contains(t, message, want, line)
@@ -137,6 +143,14 @@ func TestUntidyInputAndVariables(t *testing.T) {
 	s.env["GATEWAY_MODEL"], s.env["GATEWAY_RERANKER_SET_CANDIDATES"], s.env["GATEWAY_JSON"] = "for-doctor", "5", "true"
 	s.stdin = "\ufeffkey\r\n"
 	assert.JSONEq(t, `{"provider":"jev","candidates":5,"api_key":"key"}`, s.ok("reranker set jev --key-file -"))
+	s.stdin = "\xff\xfek\x00e\x00y\x00\r\x00\n\x00"
+	assert.JSONEq(t, `{"api_key":"key"}`, s.ok("keys add"))
+
+	out, _, err = s.run("sso", "set", "a", "b", "--groups", `Domain Users , staff, "CN=Staff,DC=example"`, "--groups", "one\r\nmore",
+		"--admin-groups", "Site Admins", "--domains", "example.com; example.org\r\nexample.net")
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"issuer":"a","client_id":"b","allowed_groups":["Domain Users","staff","CN=Staff,DC=example","one","more"],
+		"admin_groups":["Site Admins"],"allowed_domains":["example.com","example.org","example.net"]}`, out)
 }
 
 func TestParseTime(t *testing.T) {
@@ -144,6 +158,7 @@ func TestParseTime(t *testing.T) {
 	now := time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC)
 	for text, want := range map[string]string{
 		"2027-01-02": "2027-01-02T00:00:00Z", "2027-01-02t03:04:05z": "2027-01-02T03:04:05Z", "7D": "2027-01-03T12:00:00Z",
+		"1 week": "2027-01-03T12:00:00Z", "2 Days": "2027-01-08T12:00:00Z", "Yesterday": "2027-01-09T00:00:00Z", "2 Jan 2027": "2027-01-02T00:00:00Z",
 	} {
 		at, err := parseTime(text, now)
 		require.NoError(t, err)
@@ -158,7 +173,7 @@ func FuzzReplyAndFlag(f *testing.F) {
 	f.Add("1,$2 default")
 	f.Fuzz(func(t *testing.T, text string) {
 		var change api.SettingsChange
-		for _, target := range []any{&change.Keep, &change.CompactAt, new([]int), new(*time.Time), new(*api.Role), new(api.FoldPoint)} {
+		for _, target := range []any{&change.Keep, &change.CompactAt, new([]int), new(groups), new(*time.Time), new(*api.Role), new(api.FoldPoint)} {
 			_ = parse(reflect.ValueOf(target).Elem(), text)
 		}
 		reply, err := read(&http.Response{Body: io.NopCloser(strings.NewReader(text))}, nil)

@@ -11,6 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/pleat-gateway/pleat/internal/tenants"
 )
@@ -20,6 +22,12 @@ var errSecretArgument = errors.New("looks like a key or a token, and was not sen
 // looksSecret recognises Anthropic's keys and JWTs.
 func looksSecret(text string) bool {
 	return strings.HasPrefix(text, "sk-ant-") || strings.HasPrefix(text, "eyJ") && strings.Count(text, ".") == 2
+}
+
+// textOf decodes a file by its byte order mark. Windows PowerShell's > writes UTF-16.
+func textOf(content []byte) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // These decoders replace what they cannot read.
+	return string(text)
 }
 
 // terminal returns the descriptor of a command's input, if that is a terminal.
@@ -68,18 +76,22 @@ func await(ctx context.Context, read func() (string, error)) (string, error) {
 	}
 }
 
-// secret reads a key from a file or, for "" and "-", from standard input, which a terminal does not echo.
-func (c *call) secret(path string) string {
+// secret is secretOf for an API key.
+func (c *call) secret(path string) string { return c.secretOf("API key", "--key-file", path) }
+
+// secretOf reads the named secret from the file that a flag gives or, for "" and "-", from standard
+// input, which a terminal does not echo.
+func (c *call) secretOf(name, flag, path string) string {
 	var key string
 	var err error
 	if path != "" && path != "-" {
 		path, _ = c.env.ExpandHome(path)
 		key, err = readToken(path)
 	} else {
-		key, err = readSecret(c.ctx, c.cmd, "API key")
+		key, err = readSecret(c.ctx, c.cmd, name)
 	}
 	if err != nil {
-		c.fail(fmt.Errorf("read the key from standard input or --key-file: %w", err))
+		c.fail(fmt.Errorf("read the %s from standard input or %s: %w", name, flag, err))
 	}
 	return key
 }

@@ -56,7 +56,7 @@ func limits() command {
 	}, {
 		use: "set LIMIT=VALUE...", short: "Change limits; the value `none` lifts one", flags: flags, text: printLimits,
 		call: func(c *call) (*http.Response, error) {
-			change := assignments[api.LimitsChange](c)
+			change := assignments[api.LimitsChange](c, "none")
 			return scope.choose(limitCalls{
 				user:     func(name string) (*http.Response, error) { return c.api.UpdateUserLimits(c.ctx, name, change) },
 				newUsers: func() (*http.Response, error) { return c.api.UpdateDefaultLimits(c.ctx, change) },

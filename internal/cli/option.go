@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/pleat-gateway/pleat/api"
 	"github.com/pleat-gateway/pleat/internal/tenants"
+	"github.com/pleat-gateway/pleat/internal/usage"
 )
 
 // option is a flag that writes straight into a field of a request.
@@ -52,7 +55,7 @@ func (o option) Type() string {
 	return "value"
 }
 
-// parse stores text in target. A list takes values between commas and grows with each call.
+// parse stores text in target. A list takes values between commas, semicolons or spaces, and grows with each call.
 func parse(target reflect.Value, text string) error {
 	text = tenants.Trim(text)
 	lower := strings.ToLower(text)
@@ -64,6 +67,8 @@ func parse(target reflect.Value, text string) error {
 	case *time.Time:
 		*p, err = parseTime(text, time.Now())
 		return err
+	case *groups:
+		return p.add(text)
 	case *api.TurnOrLatest:
 		return p.UnmarshalJSON([]byte(text))
 	case interface{ Valid() bool }:
@@ -72,7 +77,7 @@ func parse(target reflect.Value, text string) error {
 		}
 		return nil
 	case interface{ SetNull() }: // A nullable.Nullable, which is a map from true to its value.
-		if lower == "default" || lower == "none" || lower == "null" {
+		if lower == "null" {
 			p.SetNull()
 			return nil
 		}
@@ -90,7 +95,7 @@ func parse(target reflect.Value, text string) error {
 		return parse(target.Elem(), text)
 	case reflect.Slice:
 		target.Set(reflect.AppendSlice(reflect.MakeSlice(target.Type(), 0, 0), target))
-		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
+		for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
 			item := reflect.New(target.Type().Elem()).Elem()
 			err = errors.Join(err, parse(item, word))
 			target.Set(reflect.Append(target, item))
@@ -123,12 +128,19 @@ func plainNumber(text string) string {
 	return text
 }
 
-// parseSpan reads a positive Go duration, or a number of days.
+var longSpan = regexp.MustCompile(`^(\d+) ?(d|days?|w|weeks?)$`)
+
+// parseSpan reads a positive Go duration, or a number of days or weeks.
 func parseSpan(text string) (time.Duration, error) {
 	span, err := time.ParseDuration(text)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
+	if m := longSpan.FindStringSubmatch(text); m != nil {
 		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
+		if m[2][0] == 'w' {
+			n, err = strconv.ParseUint(m[1], 10, 13)
+			n *= 7
+		} else {
+			n, err = strconv.ParseUint(m[1], 10, 16)
+		}
 		span = time.Duration(n) * 24 * time.Hour
 	}
 	if err != nil || span <= 0 {
@@ -137,18 +149,16 @@ func parseSpan(text string) (time.Duration, error) {
 	return span, nil
 }
 
-// parseTime reads a time, a day in UTC, or a span before now.
+// parseTime reads a span before now, or the start of any time, day or period that a usage report takes.
 func parseTime(text string, now time.Time) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly} {
-		if at, err := time.Parse(layout, strings.ToUpper(text)); err == nil {
-			return at, nil
-		}
+	if span, err := parseSpan(strings.ToLower(text)); err == nil {
+		return now.Add(-span), nil
 	}
-	span, err := parseSpan(strings.ToLower(text))
+	period, err := usage.ParseSpan(text, "", "", now)
 	if err != nil {
-		return time.Time{}, errors.New("must be a day such as 2027-01-31, an RFC 3339 time, or a span ago such as 7d")
+		return time.Time{}, errors.New("must be a day such as 2027-01-31 or yesterday, an RFC 3339 time, or a span ago such as 7d")
 	}
-	return now.Add(-span), nil
+	return period.From, nil
 }
 
 // fieldNames lists the nullable fields of a change, by their names in JSON, and their indexes.
@@ -164,18 +174,24 @@ func fieldNames(t reflect.Type) (names []string, index map[string]int) {
 }
 
 // assignments reads every argument as NAME=VALUE into a change of type T, so that a field that
-// joins the contract needs no code here.
-func assignments[T any](c *call) T {
+// joins the contract needs no code here. unset is the one word that stands for null: "none" must
+// not restore a default period, nor "default" lift a limit.
+func assignments[T any](c *call, unset string) T {
 	var change T
 	target := reflect.ValueOf(&change).Elem()
 	names, index := fieldNames(target.Type())
 	for _, arg := range c.args {
 		name, text, assigned := strings.Cut(arg, "=")
 		name = strings.ReplaceAll(tenants.Canonical(name), "-", "_")
+		if tenants.Canonical(text) == unset {
+			text = "null"
+		}
 		if i, known := index[name]; !known || !assigned {
 			c.fail(fmt.Errorf("%q is not NAME=VALUE with one of the names %s", arg, strings.Join(names, ", ")))
+		} else if !target.Field(i).IsNil() {
+			c.fail(fmt.Errorf("%s: is given twice", name))
 		} else if err := parse(target.Field(i), text); err != nil {
-			c.fail(fmt.Errorf("%s: %w", name, err))
+			c.fail(fmt.Errorf("%s: %w, or `%s`", name, err, unset))
 		}
 	}
 	return change

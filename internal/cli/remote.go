@@ -173,7 +173,7 @@ func tokenFrom(in io.Reader) (string, error) {
 	if err != nil {
 		return "", cmp.Or(errors.Unwrap(err), err)
 	}
-	return oneToken(string(content))
+	return oneToken(textOf(content))
 }
 
 func oneToken(text string) (string, error) {

@@ -13,7 +13,7 @@ func retention() command {
 	}, {
 		use: "set PERIOD=DAYS...", short: "Change idle_days, archive_days, call_days or audit_days; the value `default` takes a choice back",
 		call: func(c *call) (*http.Response, error) {
-			return c.api.UpdateRetention(c.ctx, assignments[api.RetentionChange](c))
+			return c.api.UpdateRetention(c.ctx, assignments[api.RetentionChange](c, "default"))
 		},
 	}}}
 }

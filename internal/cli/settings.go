@@ -33,7 +33,7 @@ func settings() command {
 	}, {
 		use: "set SETTING=VALUE...", short: "Change settings; the value `default` takes a choice back", flags: layer, text: printSettings,
 		call: func(c *call) (*http.Response, error) {
-			change := assignments[api.SettingsChange](c)
+			change := assignments[api.SettingsChange](c, "default")
 			switch {
 			case user != nil && thread != nil:
 				return nil, errTwoLayers

@@ -1,11 +1,35 @@
 package cli
 
 import (
+	"encoding/csv"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/pleat-gateway/pleat/api"
+	"github.com/pleat-gateway/pleat/internal/tenants"
 )
+
+// groups is a list that only commas divide: "Site Admins" must not let the group "Admins" in.
+type groups []string
+
+func (g *groups) add(text string) error {
+	reader := csv.NewReader(strings.NewReader(text))
+	reader.TrimLeadingSpace, reader.FieldsPerRecord = true, -1
+	lines, err := reader.ReadAll()
+	if err != nil {
+		return errors.New("must be names between commas, with double quotes only around a whole name")
+	}
+	for _, names := range lines {
+		for _, name := range names {
+			if name = tenants.Trim(name); len(names) > 1 && strings.HasPrefix(strings.ToLower(name), "cn=") && !strings.Contains(name, ",") {
+				return errors.New(`holds a directory's name with commas, which needs double quotes, as in '"CN=Staff,DC=example"'`)
+			}
+			*g = append(*g, name)
+		}
+	}
+	return nil
+}
 
 func sso() command {
 	var choice api.NewSso
@@ -17,9 +41,9 @@ func sso() command {
 	}, {
 		use: "set ISSUER_URL CLIENT_ID", short: "Replace the identity provider and who it may let in",
 		flags: []option{
-			flag(&choice.AllowedGroups, "groups", "`GROUPS` that may sign in, between commas"),
+			flag((*groups)(&choice.AllowedGroups), "groups", "`GROUPS` that may sign in, between commas; a name with a comma needs double quotes"),
 			flag(&choice.AllowedDomains, "domains", "`DOMAINS` whose verified e-mail addresses may sign in"),
-			flag(&choice.AdminGroups, "admin-groups", "`GROUPS` whose members are admins (default: roles are set by hand)"),
+			flag((*groups)(&choice.AdminGroups), "admin-groups", "`GROUPS` whose members are admins (default: roles are set by hand)"),
 			flag(&file, "secret-file", "`FILE` that holds the client secret, or - for standard input (default: keep the stored one)"),
 			flag(&noSecret, "no-secret", "the client has no secret"),
 			flag(&choice.NameClaim, "name-claim", "`CLAIM` that names a new user (default: the e-mail address)"),
@@ -34,7 +58,7 @@ func sso() command {
 			case noSecret:
 				choice.ClientSecret = new("")
 			case file != "":
-				choice.ClientSecret = new(c.secret(file))
+				choice.ClientSecret = new(c.secretOf("client secret", "--secret-file", file))
 			}
 			return c.api.SetSso(c.ctx, choice)
 		},

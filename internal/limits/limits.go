@@ -72,7 +72,7 @@ func (l Limits) clean() (Limits, error) {
 	for i, model := range l.Models {
 		// Claude Code shows a window in brackets after the id, and does not send it.
 		model, _, _ = strings.Cut(tenants.Canonical(model), "[")
-		odd := func(r rune) bool { return r <= ' ' || r > '~' || r == '*' || r == ',' }
+		odd := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`*,;"'`, r) }
 		if model == "" || len(model) > maxModelLength || strings.ContainsFunc(strings.TrimSuffix(model, "*"), odd) {
 			return invalid(fmt.Sprintf("%s.%d", nameModels, i), "must be one model id such as claude-sonnet-5-6, or a prefix such as claude-haiku-*")
 		}

@@ -226,3 +226,11 @@ func TestTenantNames(t *testing.T) {
 	require.Len(t, rest.Tenants, 1)
 	assert.Equal(t, []string{"default", "research"}, []string{first.Tenants[0].Name, rest.Tenants[0].Name})
 }
+
+func TestAListInOneEntryIsRefused(t *testing.T) {
+	t.Parallel()
+	g := start(t)
+	refused(t, g.Do(g.AdminToken, "PUT", "/admin/v1/limits", `{"models":["claude-a;claude-b"]}`), 422, "one model id")
+	refused(t, g.Do(g.AdminToken, "PUT", "/admin/v1/sso",
+		`{"issuer":"http://`+g.Config.Egress.Allowed[0].String()+`","client_id":"a","allowed_domains":["example.com;example.org"]}`), 422, "one in each entry")
+}

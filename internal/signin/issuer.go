@@ -165,7 +165,7 @@ func (s *Service) clean(i *Issuer) error {
 	switch {
 	case len(i.AllowedGroups)+len(i.AllowedDomains) == 0:
 		return invalid("allowed_groups", "or allowed_domains must name who may sign in")
-	case strings.ContainsAny(strings.Join(i.AllowedDomains, ""), "@*/:, "):
+	case strings.ContainsAny(strings.Join(i.AllowedDomains, ""), `@*/:,;"' `):
 		return invalid("allowed_domains", "takes whole domains such as example.com, one in each entry")
 	}
 	return nil
