@@ -249,7 +249,7 @@ func (w *world) reply() (parts []simulator.Part, text string) {
 	}
 	calls := pick(w, 0, 1, 1, 1, 2)
 	if calls == 0 {
-		text = w.unique("reply")
+		text = strings.Repeat("So far so good. ", pick(w, 0, 200)) + w.unique("reply")
 		return append(parts, simulator.Text(text)), text
 	}
 	if pick(w, true, false) {

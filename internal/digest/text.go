@@ -15,6 +15,22 @@ func Clip(s string, limit int) string {
 	return s[:runeStart(s, limit)] + "…"
 }
 
+// Gap marks where Ends left text out.
+const Gap = "[…]"
+
+// Ends returns about start bytes from the start of s and end bytes from its end, with Gap between.
+// s must be longer than both together.
+func Ends(s string, start, end int) string {
+	head, tail := s[:runeStart(s, start)], s[runeStart(s, len(s)-end):]
+	if i := strings.LastIndexAny(head, "\n "); i > start/2 {
+		head = head[:i]
+	}
+	if i := strings.IndexAny(tail, "\n "); i >= 0 && i < end/2 {
+		tail = tail[i+1:]
+	}
+	return head + " " + Gap + " " + tail
+}
+
 func runeStart(s string, i int) int {
 	for i > 0 && i < len(s) && !utf8.RuneStart(s[i]) {
 		i--

@@ -19,8 +19,10 @@ const (
 	rethinkTokens = 1000
 	// rereadTokens is the input, as if uncached, that a cut is expected to cost in reading things again.
 	rereadTokens = 4000
-	// minGain is the least that a cut must remove, in tokens, even when it is free.
+	// minGain is the least that a cut must remove, in tokens, unless it is free and not the first.
 	minGain = 4000
+	// coldHorizon is how many requests usually lie between two cuts: the rent that a free cut saves.
+	coldHorizon = 25
 	// minCached is the prompt size from which markers are placed for a client that sets none.
 	minCached = 4096
 	// minHourly is the tool work from which the tail is taken off the one-hour cache.
@@ -123,7 +125,7 @@ func (a *account) disturbance(n int) float64 {
 // due reports whether a cut at request n pays for itself.
 func (a *account) due(n int, cold bool) bool {
 	gain := (1 - digestShare) * float64(a.foldable) * a.ratio
-	if gain < minGain {
+	if gain < minGain && (!cold || a.from == 0) {
 		return false
 	}
 	p, price, share := a.price, a.disturbance(n), 1.0
@@ -131,7 +133,7 @@ func (a *account) due(n int, cold bool) bool {
 		share = turnStartShare
 	}
 	if cold { // all would be written again anyway
-		return gain*p.CacheWrite5m > price
+		return gain*(p.CacheWrite5m+coldHorizon*p.CacheRead) > price
 	}
 	prefix, tail := a.rewritten(n)
 	price += a.ratio * (prefix*(p.CacheWrite1h-p.CacheRead) + tail*(p.CacheWrite5m-p.CacheRead))

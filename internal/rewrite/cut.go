@@ -23,6 +23,9 @@ func (d *decider) cutByMode() {
 		d.cut(d.rollingCut(), ReasonRolling)
 	case mode == ModeAuto && d.goodMoment() && d.cold():
 		d.cut(d.autoCut(), ReasonCold)
+		if d.Idle > lifetime(d.current.PrefixTTL) {
+			d.shortenReplies(ReasonCold, d.h.reports)
+		}
 	case mode == ModeAuto && d.goodMoment():
 		d.cut(d.autoCut(), ReasonCost)
 	}

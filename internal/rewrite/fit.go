@@ -54,7 +54,7 @@ func (d *decider) limits() (soft, hard int) {
 }
 
 // fitWindow cuts a prompt that is near its limit. Each remedy costs more than the one before:
-// fold old steps, drop the evidence, fold the newest steps, drop the oldest turns.
+// fold old steps, drop the evidence, fold the newest steps, shorten old replies, drop the oldest turns.
 func (d *decider) fitWindow() {
 	soft, hard := d.limits()
 	before := d.size()
@@ -143,7 +143,11 @@ func (d *decider) shrink(soft, hard int) {
 		d.cut(h.last()-keep, ReasonLimit)
 		d.bare()
 	}
-	if d.size() > hard {
+	if d.size() <= hard {
+		return
+	}
+	// Unless this makes real room, the next turn would need another cut.
+	if d.shortenReplies(ReasonLimit, func(int) bool { return true }); d.size() > base+int(crowded*float64(hard-base)) {
 		d.omitToLand(hard)
 	}
 }

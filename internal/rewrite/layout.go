@@ -264,7 +264,11 @@ func (l *layout) assistant(k int, t *treatment) {
 				l.payUser(k)
 				from = len(l.parts)
 			}
-			l.add(k, i, messages.Part{Block: j, Uncite: k < l.plan.Uncite && b.Cites()})
+			part := messages.Part{Block: j, Uncite: k < l.plan.Uncite && b.Cites()}
+			if t.fate == folded && b.Kind == messages.Words {
+				part.Text = t.fold.Replies[b.Hash]
+			}
+			l.add(k, i, part)
 		}
 		if from < 0 && len(m.Blocks) == 0 && t.fate == whole {
 			l.flushSystem()

@@ -158,6 +158,8 @@ type Fold struct {
 	Carrier uint64        `json:"carrier,omitzero"`
 	// Notices take the place of background reports, by their block's hash.
 	Notices map[uint64]messages.Text `json:"notices,omitempty"`
+	// Replies take the place of the final reply's text blocks, by their hash.
+	Replies map[uint64]messages.Text `json:"replies,omitempty"`
 	// Bare says that the digest has no evidence.
 	Bare bool `json:"bare,omitzero"`
 }
