@@ -97,6 +97,8 @@ func outcome(err error) string {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "timeout"
+	case errors.Is(err, recall.ErrSkipped):
+		return "skipped"
 	case err != nil:
 		return "failed"
 	}

@@ -1,6 +1,12 @@
 package recall
 
-import "context"
+import (
+	"context"
+	"errors"
+)
+
+// ErrSkipped reports a reranker that was not called, because its last calls stalled.
+var ErrSkipped = errors.New("the reranker was skipped, since its last calls stalled")
 
 // Reranker orders the excerpts that a keyword search found, by what they mean.
 type Reranker interface {

@@ -275,8 +275,7 @@ func TestAHangingRerankerIsSkippedForTheWholeTenantButNotByTheTest(t *testing.T)
 		require.Equal(t, "timeout", verdict)
 	}
 	_, verdict := recallAfterFold(t, g, g.AdminToken)
-	assert.Equal(t, "failed", verdict)
-	assert.Contains(t, g.Log(), "the reranker was skipped")
+	assert.Equal(t, "skipped", verdict)
 	assert.Contains(t, tryReranker(t, g).Error, "no reply within the timeout")
 
 	setReranker(t, g, mock.at("/rerank", `,"timeout_ms":20000`))

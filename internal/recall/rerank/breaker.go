@@ -16,9 +16,6 @@ const (
 	pause        = time.Minute
 )
 
-// ErrSkipped reports a reranker that was not called, because its last calls stalled.
-var ErrSkipped = errors.New("the reranker was skipped, since its last calls stalled")
-
 // stall is the error of a call that failed after more than half of its time.
 type stall struct{ error }
 
@@ -32,7 +29,7 @@ type breaker struct {
 }
 
 // WithBreaker returns a reranker that stops waiting for one that hangs. After a few stalls in a row
-// it returns ErrSkipped at once, and lets one call through each minute until one does not stall.
+// it returns recall.ErrSkipped at once, and lets one call through each minute until one does not stall.
 func WithBreaker(next recall.Reranker) recall.Reranker {
 	return breaker{next, gobreaker.NewCircuitBreaker[[]int](gobreaker.Settings{
 		Timeout:      pause,
@@ -56,7 +53,7 @@ func (b breaker) Rerank(ctx context.Context, r recall.Ranking) ([]int, error) {
 		return order, err
 	})
 	if errors.Is(err, gobreaker.ErrOpenState) || errors.Is(err, gobreaker.ErrTooManyRequests) {
-		return nil, ErrSkipped
+		return nil, recall.ErrSkipped
 	}
 	return order, err
 }

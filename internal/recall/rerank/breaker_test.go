@@ -55,15 +55,15 @@ func TestBreakerSkipsOnlyARerankerThatKeepsStalling(t *testing.T) {
 		expect(2, context.DeadlineExceeded, "1h")
 		expect(1, errRefused, "3s")
 		opened := time.Now()
-		expect(5, rerank.ErrSkipped, "1s", "a document")
+		expect(5, recall.ErrSkipped, "1s", "a document")
 		assert.Zero(t, time.Since(opened))
 
 		time.Sleep(61 * time.Second)
 		go expect(1, context.DeadlineExceeded, "1h")
 		synctest.Wait()
-		expect(1, rerank.ErrSkipped, "1s", "while the one trial runs")
+		expect(1, recall.ErrSkipped, "1s", "while the one trial runs")
 		time.Sleep(30 * time.Second)
-		expect(1, rerank.ErrSkipped, "1s", "after the trial has stalled")
+		expect(1, recall.ErrSkipped, "1s", "after the trial has stalled")
 
 		time.Sleep(time.Minute)
 		expect(5, nil, "1s", "it has recovered")
