@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -24,28 +25,31 @@ import (
 	"github.com/pleat-gateway/pleat/internal/simulator"
 )
 
+// On a fake clock, a request gives up its wait for memory only when nothing is left that could free any.
 func TestOneUserCannotExhaustTheMemoryForBodies(t *testing.T) {
 	t.Parallel()
-	sim := simulator.New(simulator.Config{})
-	f := newForwarder(t, forward.Config{BodyBytes: 400_000, Stall: 50 * time.Millisecond}, memstore.New(), "http://simulator.invalid", sim)
-	post := func(user string, size int) int {
-		body := strings.Replace(plain, "Hello", strings.Repeat("x", size), 1)
-		request, recorder := httptest.NewRequestWithContext(t.Context(), http.MethodPost, messagesURL, strings.NewReader(body)), httptest.NewRecorder()
-		request.Header.Set("Anthropic-Version", "2023-06-01")
-		f.Forward(recorder, request, forward.Caller{Owner: engine.Owner{User: user}, Key: key("a")}, forward.Hooks{})
-		return recorder.Code
-	}
-	release, first := make(chan struct{}), make(chan int)
-	sim.Inject(simulator.Messages, simulator.Stall(release))
-	go func() { first <- post("a", 900_000) }() // over the budget, so it takes the user's whole half
-	_, err := sim.Wait(t.Context(), func(c simulator.Call) bool { return c.Stalled })
-	require.NoError(t, err)
+	synctest.Test(t, func(t *testing.T) {
+		sim := simulator.New(simulator.Config{})
+		f := newForwarder(t, forward.Config{BodyBytes: 400_000}, memstore.New(), "http://simulator.invalid", sim)
+		post := func(user string, size int) int {
+			body := strings.Replace(plain, "Hello", strings.Repeat("x", size), 1)
+			request, recorder := httptest.NewRequestWithContext(t.Context(), http.MethodPost, messagesURL, strings.NewReader(body)), httptest.NewRecorder()
+			request.Header.Set("Anthropic-Version", "2023-06-01")
+			f.Forward(recorder, request, forward.Caller{Owner: engine.Owner{User: user}, Key: key("a")}, forward.Hooks{})
+			return recorder.Code
+		}
+		release, first := make(chan struct{}), make(chan int)
+		sim.Inject(simulator.Messages, simulator.Stall(release))
+		go func() { first <- post("a", 900_000) }() // over the budget, so it takes the user's whole half
+		_, err := sim.Wait(t.Context(), func(c simulator.Call) bool { return c.Stalled })
+		require.NoError(t, err)
 
-	assert.Equal(t, http.StatusServiceUnavailable, post("a", 10))
-	assert.Equal(t, http.StatusOK, post("b", 150_000))
-	close(release)
-	assert.Equal(t, http.StatusOK, <-first)
-	assert.Equal(t, http.StatusOK, post("a", 150_000))
+		assert.Equal(t, http.StatusServiceUnavailable, post("a", 10))
+		assert.Equal(t, http.StatusOK, post("b", 150_000))
+		close(release)
+		assert.Equal(t, http.StatusOK, <-first)
+		assert.Equal(t, http.StatusOK, post("a", 150_000))
+	})
 }
 
 // Each upload holds a part of the user's half before any asks for the rest of what it needs.

@@ -224,7 +224,8 @@ func TestAnEditThatWasNotAtFaultStays(t *testing.T) {
 
 func TestAStalledCountIsSentAgain(t *testing.T) {
 	t.Parallel()
-	overBothProtocols(t, options{mode: rewrite.ModeRolling, config: forward.Config{CountStall: time.Second}}, func(t *testing.T, r *rig) {
+	// The first try must reach the simulator within the stall, or its fault would strike the second.
+	overBothProtocols(t, options{mode: rewrite.ModeRolling, config: forward.Config{CountStall: 4 * time.Second}}, func(t *testing.T, r *rig) {
 		r.sim.Inject(simulator.CountTokens, simulator.Stall(nil))
 		reply := r.post(countURL, strings.Replace(plain, `"max_tokens":64,`, "", 1), nil)
 		assert.Contains(t, string(reply.Body), "input_tokens")

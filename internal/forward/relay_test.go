@@ -3,6 +3,7 @@ package forward_test
 import (
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -149,7 +150,12 @@ func TestNoReplyIsA502(t *testing.T) {
 func TestAnUnreachableAPIIsA502(t *testing.T) {
 	t.Parallel()
 	r := setUp(t, options{mode: rewrite.ModeRolling})
-	r.api.Close()
+	// A closed server's port may go to another test. The near end of a connection is taken, and refuses others.
+	conn, err := new(net.Dialer).DialContext(t.Context(), "tcp", r.api.Listener.Addr().String())
+	require.NoError(t, err)
+	defer conn.Close()
+	r.api.URL = "http://" + conn.LocalAddr().String()
+	r.restart()
 	for _, path := range []string{messagesURL, countURL, "/v1/files"} {
 		assertRefused(t, r.post(path, plain, nil), http.StatusBadGateway, "true", "could not reach")
 	}
