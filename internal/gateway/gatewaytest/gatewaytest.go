@@ -29,6 +29,10 @@ import (
 // TeamKey is the upstream key that a gateway starts with.
 const TeamKey = "sk-test-team-key"
 
+// stopGrace is for a request that hangs. Tests read the log and the usage after Stop, so it must not
+// cut a request that is only slow to end.
+const stopGrace = 30 * time.Second
+
 // Options change what Start sets up. The zero value is a gateway with default settings and TeamKey.
 type Options struct {
 	Simulator simulator.Config
@@ -95,7 +99,7 @@ func serve(tb testing.TB, sim *simulator.Simulator, config gateway.Config) *Gate
 
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error, 1)
-	go func() { served <- opened.Serve(ctx, listener, time.Second) }()
+	go func() { served <- opened.Serve(ctx, listener, stopGrace) }()
 	g.Stop = sync.OnceFunc(func() {
 		g.client.CloseIdleConnections()
 		stop()
