@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -27,7 +28,11 @@ func Start(tb testing.TB) *Browser {
 	tb.Helper()
 	program, err := exec.LookPath("chromium")
 	require.NoError(tb, err, "install Chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
+	// A Chromium that is killed leaves its socket's folder behind. The path of tb.TempDir is too long for a socket.
+	temp, err := os.MkdirTemp("", "pleat-") //nolint:usetesting // See above.
+	require.NoError(tb, err)
+	tb.Cleanup(func() { assert.NoError(tb, os.RemoveAll(temp)) })
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.Env("TMPDIR="+temp),
 		chromedp.WSURLReadTimeout(stepTimeout), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		// Chromium refuses to run as root with its sandbox.
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0))
