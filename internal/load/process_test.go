@@ -80,7 +80,8 @@ func startGateway(tb testing.TB, s setup) *gateway {
 	g, dir := &gateway{tb: tb, db: storetest.New(tb), stub: startStub(tb, cmp.Or(s.window, 1_000_000))}, tb.TempDir()
 	args := append([]string{path, "serve", "--listen", "127.0.0.1:0", "--upstream", g.stub.url, "--data-dir", dir}, s.flags...)
 	if s.memoryCap > 0 && runtime.GOOS == "linux" {
-		args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, s.memoryCap>>10), "sh"}, args...)
+		// Thread stacks count too: at the usual 8 MB each, whether the cap is met would depend on how many threads start.
+		args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -s 512 && ulimit -d %d && exec "$@"`, s.memoryCap>>10), "sh"}, args...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = []string{"GATEWAY_DATABASE_URL=" + g.db.Config().ConnString(), "GATEWAY_SECRET=" + secrets.NewSecret(), "GATEWAY_UPSTREAM_KEY=sk-test-team-key"}
