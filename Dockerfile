@@ -3,13 +3,15 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /gateway ./cmd/gateway
+ENV CGO_ENABLED=0
+RUN go build -trimpath -o /gateway ./cmd/gateway && scripts/notices >/THIRD_PARTY_NOTICES.txt
 
 # The image holds no Postgres: set GATEWAY_DATABASE_URL and GATEWAY_SECRET.
 # Alpine brings CA certificates, and wget for the health check.
 FROM alpine:3.22
 RUN adduser -D -H -u 10001 pleat && install -d -o pleat -g pleat -m 0700 /data
 COPY --from=build /gateway /usr/local/bin/gateway
+COPY --from=build /THIRD_PARTY_NOTICES.txt /src/LICENSE /usr/share/doc/pleat/
 USER 10001:10001
 ENV GATEWAY_LISTEN=0.0.0.0:8787 GATEWAY_DATA_DIR=/data
 VOLUME /data
