@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -48,14 +47,13 @@ func New(base string, transport http.RoundTripper) (*Client, error) {
 // for a reply, which may take an hour.
 func NewTransport() *http.Transport {
 	return &http.Transport{
-		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
+		DialContext:         dial,
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 		TLSHandshakeTimeout: 10 * time.Second,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     90 * time.Second,
-		DisableCompression:  true,     // usage is read from the bytes that pass
-		WriteBufferSize:     16 << 10, // each open HTTP/1 stream holds one
+		DisableCompression:  true, // usage is read from the bytes that pass
 	}
 }
 
