@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -28,24 +25,6 @@ func main() {
 		fmt.Fprintln(os.Stderr, "gateway:", err)
 		os.Exit(1)
 	}
-}
-
-// Go lets a heap double between collections. The gateway's is mostly bytes, which are cheap to
-// collect, so it may grow by an eighth, or by leastHeadroom while it is small.
-const (
-	leastGrowthPercent, mostGrowthPercent = 12, 400
-	leastHeadroom                         = 40 << 20
-)
-
-// paceCollector sets the heap's growth, which was last set to percent, and does so again after each collection.
-func paceCollector(percent int) {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	next := int(min(max(100*leastHeadroom/max(live[0].Value.Uint64(), 1), leastGrowthPercent), mostGrowthPercent))
-	if next != percent {
-		debug.SetGCPercent(next)
-	}
-	runtime.AddCleanup(new(*byte), paceCollector, next)
 }
 
 func newRoot(env environment) *cobra.Command {
