@@ -1,10 +1,16 @@
 -- name: SaveArchive :one
+-- The units' data comes end to end in the last parameter. pgx grows one buffer as it encodes, and would copy an array five times over.
 SELECT save_archive(
     cast(@tenant_ids::text[] AS uuid[]), cast(@user_ids::text[] AS uuid[]), @thread_ids::text[], @ticks::bigint[],
-    @unit_places::integer[], @unit_positions::integer[], @unit_keys::bigint[], @unit_data::bytea[],
+    @unit_places::integer[], @unit_positions::integer[], @unit_keys::bigint[],
+    ARRAY(
+        SELECT substring(units.data FROM (@unit_starts::integer[])[i] + 1 FOR (@unit_sizes::integer[])[i])
+        FROM generate_subscripts(@unit_starts::integer[], 1) i ORDER BY i
+    ),
     @branch_places::integer[], @branch_times::timestamptz[], @branch_ticks::bigint[], @branch_tips::bigint[], @branch_envelopes::bigint[],
     @branch_epochs::integer[], @branch_steps::integer[], @branch_answered::boolean[], @branch_parents::text[]
-)::integer[] AS written;
+)::integer[] AS written
+FROM (SELECT @unit_data::bytea AS data) units;
 
 -- name: ListArchiveKeys :many
 SELECT u.position, u.key FROM archive_units u

@@ -36,6 +36,7 @@ type Branch struct {
 // concurrent use. Callers do not change the slices that they pass in or get back.
 type Archive interface {
 	// Put adds the units that the thread lacks, and replaces its branch of that epoch; later calls win.
+	// A long history comes in several calls, all but the last with the zero Branch, which replaces none.
 	// It must not wait for storage. If it cannot keep all of them it calls failed, at any time.
 	Put(ref Ref, units []Unit, branch Branch, failed func())
 	// Keys lists the keys of a thread's units, in any order.

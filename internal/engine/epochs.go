@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/parallel"
 	"github.com/pleat-gateway/pleat/internal/recall"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
@@ -27,7 +29,7 @@ type epoch struct {
 	branch Branch
 	// keys[i] is the key of unit i, or zero if that is lost.
 	keys []uint64
-	// units holds their data. The history has a copy, with the final reply.
+	// units is the part of the history's body that holds their data. Its first byte, their first comma, opens the array.
 	units  []byte
 	index  *index
 	loaded time.Time
@@ -38,8 +40,8 @@ type epochKey struct {
 	epoch int
 }
 
-// size estimates the memory for the units, the history's copy of them, its shape and its index.
-func (p *epoch) size() int64 { return int64(3 * len(p.units)) }
+// size estimates the memory for the history, its shape and its index.
+func (p *epoch) size() int64 { return int64(5 * len(p.units) / 2) }
 
 // survives reports whether anything is left of the epoch.
 func (p *epoch) survives() bool { return p.keys == nil || p.keys[len(p.keys)-1] != 0 }
@@ -111,22 +113,24 @@ func (e *Engine) read(ctx context.Context, ref Ref, b Branch, from int, known *e
 	switch {
 	case known != nil && at == len(known.keys)-1 && key == known.keys[at]:
 		copy(p.keys, known.keys)
-		p.units, p.index, p.loaded, shape = slices.Clip(known.units), known.index, known.loaded, known.Shape
+		p.units, p.index, p.loaded, shape = known.units, known.index, known.loaded, known.Shape
 	case known != nil:
 		return e.read(ctx, ref, b, 0, nil)
 	case at >= 0:
 		p.units = placeholders(at, chain)
 	}
-	parts := [][]byte{p.units}
+	const opening, closing = `{"messages":`, "]}"
+	parts := [][]byte{[]byte(opening), p.units}
 	for _, u := range slices.Backward(chain) {
 		parts = append(parts, u.Data)
 	}
-	p.units = slices.Concat(parts...)
 	var reply []byte
 	if u := byKey[messages.Mix(b.Tip, replyMark)]; u != nil && b.Answered {
 		reply = u.Data
 	}
-	request, err := messages.Parse(slices.Concat([]byte(`{"messages":[`), p.units[min(1, len(p.units)):], reply, []byte("]}")), shape)
+	body := bytes.Join(append(parts, reply, []byte(closing)), nil)
+	body[len(opening)], p.units = '[', body[len(opening):len(body)-len(reply)-len(closing)]
+	request, err := messages.Parse(body, shape)
 	if err != nil {
 		return nil, fmt.Errorf("the archive of thread %s is damaged: %w", ref.Thread, err)
 	}
@@ -162,7 +166,7 @@ func opensTurn(u *Unit) bool {
 // searchable returns the index of all of the epoch.
 func (p *epoch) searchable() recall.Index {
 	steps := p.branch.Steps // what follows may yet change
-	return p.index.upTo(p.History, steps).With(p.Documents(steps, steps+2))
+	return p.index.upTo(p.History, steps, parallel.For).With(p.Documents(steps, steps+2))
 }
 
 // corpus names each step by the fold of folds that holds it, or else by its turn.

@@ -14,6 +14,8 @@ import (
 const (
 	// inlineUnits is how many new units a request copies itself; more are left to the background.
 	inlineUnits = 4
+	// putBytes is about how much goes to the archive at a time, so that little is copied for one that is full.
+	putBytes = 256 << 10
 	// replyMark turns the key of a unit into that of the final reply to it.
 	replyMark   = 0x7265706c79
 	keysTimeout = 10 * time.Second
@@ -103,16 +105,24 @@ func (k *keeper) put(e *Engine, ref Ref, h *rewrite.History, b Branch, from int,
 	if b.Envelope != k.branch.Envelope && lacks(b.Envelope) {
 		units = append(units, Unit{Key: b.Envelope, Position: -1, Data: h.Envelope()})
 	}
+	k.branch = b
+	size := 0
 	for i := from; i <= b.Steps; i++ {
 		u := Unit{Position: i, Turn: h.TurnOf(i)}
-		if u.Key, _ = h.Fingerprint(i); lacks(u.Key) {
-			if u.Data = h.AppendUnit(nil, i); i > 0 {
-				u.Parent, _ = h.Fingerprint(i - 1)
-			}
-			units = append(units, u)
+		if u.Key, _ = h.Fingerprint(i); !lacks(u.Key) {
+			continue
 		}
+		if u.Data = h.AppendUnit(nil, i); i > 0 {
+			u.Parent, _ = h.Fingerprint(i - 1)
+		}
+		if size += len(u.Data); size > putBytes && len(units) > 0 {
+			if e.Archive.Put(ref, units, Branch{}, k.forget); !k.known.Load() {
+				return
+			}
+			units, size = nil, len(u.Data)
+		}
+		units = append(units, u)
 	}
-	k.branch = b
 	e.Archive.Put(ref, units, b, k.forget)
 }
 

@@ -18,7 +18,7 @@ const (
 	// searchHits is how many passages a search returns; many turn out to be in view, or repeats.
 	searchHits = 200
 	// indexBatch is how many steps are decoded at a time.
-	indexBatch = 256
+	indexBatch = 128
 
 	// DefaultRerankTimeout stands for a Reranking's zero Timeout.
 	DefaultRerankTimeout = 4 * time.Second
@@ -55,20 +55,32 @@ func (x *index) size() int {
 }
 
 // upTo returns the index of the steps of h before cut, adding to x where that is a prefix of them.
-func (x *index) upTo(h *rewrite.History, cut int) recall.Index {
+// each is parallel.For if somebody waits, and otherwise inTurn, which leaves the other processors to requests.
+func (x *index) upTo(h *rewrite.History, cut int, each func(n int, work func(int))) recall.Index {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	from := int(x.steps.Load())
 	if fingerprint, _ := h.Fingerprint(from); from > cut || fingerprint != x.fingerprint {
 		x.Index, from = recall.Index{}, 0
 	}
-	for ; from < cut; from += indexBatch {
-		x.Index = x.With(h.Documents(from, min(cut, from+indexBatch)))
+	batches := make([]recall.Batch, (cut-from+indexBatch-1)/indexBatch)
+	each(len(batches), func(i int) {
+		start := from + i*indexBatch
+		batches[i] = recall.NewBatch(h.Documents(start, min(cut, start+indexBatch)))
+	})
+	if len(batches) > 0 {
+		x.Index = x.Join(batches...)
 	}
 	x.fingerprint, _ = h.Fingerprint(cut)
 	x.steps.Store(int64(cut))
 	x.bytes.Store(int64(x.Size()))
 	return x.Index
+}
+
+func inTurn(n int, work func(int)) {
+	for i := range n {
+		work(i)
+	}
 }
 
 // indexBehind reports whether the thread has folded steps that its index lacks.

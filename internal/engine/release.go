@@ -42,7 +42,7 @@ func (c *Call) Release(done func()) {
 			}
 		}()
 		if indexes {
-			index.upTo(h, cut)
+			index.upTo(h, cut, inTurn)
 			e.cache.weigh(ref)
 		}
 	}, finish)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pleat-gateway/pleat/internal/parallel"
 	"github.com/pleat-gateway/pleat/internal/recall"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
@@ -149,7 +150,7 @@ func (c *Call) earlier(ctx context.Context) []rewrite.Past {
 // sourcesFor returns the request's own folded steps, first, and whatever else its prompt may recall.
 func (c *Call) sourcesFor(ctx context.Context, q *rewrite.Question) (s sources) {
 	e := c.engine
-	s.corpora, s.indexes = []rewrite.Corpus{q.Own}, []recall.Index{c.state.index.upTo(c.history, q.Cut)}
+	s.corpora, s.indexes = []rewrite.Corpus{q.Own}, []recall.Index{c.state.index.upTo(c.history, q.Cut, parallel.For)}
 	c.addHostSources(ctx, &s, q)
 	subagents := c.request.Origin.Session != "" && c.request.Origin.Agent == "" && (q.Epoch > 0 || c.history.Delegates())
 	if e.Archive == nil || !c.request.Settings.Archive && q.Handoffs == nil || q.Epoch == 0 && q.Handoffs == nil && !subagents {

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/pleat-gateway/pleat/internal/digest"
@@ -83,17 +84,29 @@ type counts [1 << 16]uint8
 
 func (c *counts) of(t term) *uint8 { return &c[uint16(t>>8)] }
 
-// With returns the index that also holds documents.
-func (x Index) With(documents []Document) Index {
+// Batch is documents that are ready to join an Index.
+type Batch struct{ *segment }
+
+// spareTerms holds slices to collect terms in, so that an index keeps no more room than it fills.
+var spareTerms = sync.Pool{New: func() any { return new([]term) }}
+
+// NewBatch indexes documents, which is nearly all of the work of adding them.
+func NewBatch(documents []Document) Batch {
 	size := 0
 	for _, d := range documents {
 		for _, t := range d.Texts {
 			size += len(t.Text)
 		}
 	}
-	s := &segment{terms: make([]term, 0, size/6), passages: make([]passage, 0, size/passageBytes+3*len(documents))}
+	spare, _ := spareTerms.Get().(*[]term)
+	defer spareTerms.Put(spare)
+	s := &segment{
+		documents: make([]document, len(documents)),
+		passages:  make([]passage, 0, size/passageBytes+3*len(documents)),
+		terms:     (*spare)[:0],
+	}
 	for i, d := range documents {
-		s.documents = append(s.documents, document{int32(d.Step), int32(d.Item), int32(d.Turn), d.Backdrop})
+		s.documents[i] = document{int32(d.Step), int32(d.Item), int32(d.Turn), d.Backdrop}
 		s.add(passage{document: int32(i), text: about}, d.About)
 		for j, t := range d.Texts {
 			for start := 0; start < len(t.Text); {
@@ -103,16 +116,28 @@ func (x Index) With(documents []Document) Index {
 			}
 		}
 	}
-	next := Index{append(slices.Clip(x.segments), s), &counts{}}
+	*spare, s.terms = s.terms, slices.Clone(s.terms)
+	return Batch{s}
+}
+
+// Join returns the index that also holds the batches.
+func (x Index) Join(batches ...Batch) Index {
+	next := Index{slices.Clip(x.segments), &counts{}}
 	if x.counts != nil {
 		*next.counts = *x.counts
 	}
-	for _, t := range s.terms {
-		count := next.counts.of(t)
-		*count = uint8(min(uint16(*count)+1, math.MaxUint8))
+	for _, b := range batches {
+		next.segments = append(next.segments, b.segment)
+		for _, t := range b.terms {
+			count := next.counts.of(t)
+			*count = uint8(min(uint16(*count)+1, math.MaxUint8))
+		}
 	}
 	return next
 }
+
+// With returns the index that also holds documents.
+func (x Index) With(documents []Document) Index { return x.Join(NewBatch(documents)) }
 
 func (s *segment) add(p passage, text string) {
 	s.terms = appendTerms(s.terms, text)

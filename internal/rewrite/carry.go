@@ -5,6 +5,7 @@ import (
 
 	"github.com/pleat-gateway/pleat/internal/digest"
 	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/parallel"
 )
 
 const (
@@ -33,24 +34,8 @@ func (h *History) gather(from, cut, limit int) carry {
 		c.share = min(1, float64(limit)/100_000)
 	}
 	recent := h.recent(max(from, cut-recentSteps), cut, c.tasks)
-	together(func() { c.files = recent.WorkingSet(int(c.share * fileBytes)) }, func() { c.names = recent.Names() })
+	parallel.Do(func() { c.files = recent.WorkingSet(int(c.share * fileBytes)) }, func() { c.names = recent.Names() })
 	return c
-}
-
-// together runs two functions that share nothing that either changes. A request waits for a cut, so
-// its parts run side by side. A panic in either reaches the caller.
-func together(a, b func()) {
-	failed := make(chan any, 1)
-	go func() {
-		defer func() { failed <- recover() }()
-		b()
-	}()
-	defer func() {
-		if cause := <-failed; cause != nil {
-			panic(cause)
-		}
-	}()
-	a()
 }
 
 // carryOver adds the agent's open tasks, the text of the files that it is working on, and names.

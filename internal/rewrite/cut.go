@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pleat-gateway/pleat/internal/messages"
+	"github.com/pleat-gateway/pleat/internal/parallel"
 )
 
 const (
@@ -122,7 +123,7 @@ func (d *decider) cut(at int, reason Reason) {
 	var carried carry
 	soft, _ := d.limits()
 	omit := p.Omit
-	together(func() { carried = h.gather(omit, at, soft) }, func() { d.foldSteps(from, at) })
+	parallel.Do(func() { carried = h.gather(omit, at, soft) }, func() { d.foldSteps(from, at) })
 	p.Inserts = nil
 	d.tend(from)
 	d.laid = nil

@@ -1,6 +1,8 @@
 package rewrite
 
 import (
+	"slices"
+
 	"github.com/zeebo/xxh3"
 )
 
@@ -24,6 +26,11 @@ func (h *History) AppendUnit(dst []byte, k int) []byte {
 	if k > 0 {
 		from = h.steps[k-1].start
 	}
+	size := 0
+	for i := from; i < h.steps[k].start; i++ {
+		size += 1 + len(h.Raw(i))
+	}
+	dst = slices.Grow(dst, size)
 	for i := from; i < h.steps[k].start; i++ {
 		dst = append(append(dst, ','), h.Raw(i)...)
 	}

@@ -11,7 +11,9 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"hash"
 	"slices"
+	"sync"
 
 	"golang.org/x/crypto/chacha20poly1305"
 )
@@ -41,6 +43,8 @@ func randomKey() (k key) {
 type Keyring struct {
 	sealer      sealer
 	blind, sign key
+	// macs holds hashes keyed with blind, since keying one costs more than using it.
+	macs sync.Pool
 }
 
 // Random returns a keyring whose keys are stored nowhere, for tests.
@@ -58,9 +62,15 @@ func (k *Keyring) Open(sealed, aad []byte) ([]byte, error) { return k.sealer.ope
 // Blind returns a keyed hash of v, so that a stored fingerprint cannot confirm a guess at the
 // text behind it. Equal values in different domains are unrelated.
 func (k *Keyring) Blind(domain string, v uint64) uint64 {
-	mac := hmac.New(sha256.New, k.blind[:])
-	mac.Write(append(binary.BigEndian.AppendUint64(nil, v), domain...))
-	return binary.BigEndian.Uint64(mac.Sum(nil))
+	mac, ok := k.macs.Get().(hash.Hash)
+	if !ok {
+		mac = hmac.New(sha256.New, k.blind[:])
+	}
+	defer k.macs.Put(mac)
+	mac.Reset()
+	text := append(binary.BigEndian.AppendUint64(make([]byte, 0, 8+len(domain)), v), domain...)
+	mac.Write(text)
+	return binary.BigEndian.Uint64(mac.Sum(text[:0]))
 }
 
 // SigningKey returns the HMAC key of the gateway's JWTs.

@@ -288,10 +288,15 @@ func (q *Queries) ListArchiveUnits(ctx context.Context, arg ListArchiveUnitsPara
 const saveArchive = `-- name: SaveArchive :one
 SELECT save_archive(
     cast($1::text[] AS uuid[]), cast($2::text[] AS uuid[]), $3::text[], $4::bigint[],
-    $5::integer[], $6::integer[], $7::bigint[], $8::bytea[],
-    $9::integer[], $10::timestamptz[], $11::bigint[], $12::bigint[], $13::bigint[],
-    $14::integer[], $15::integer[], $16::boolean[], $17::text[]
+    $5::integer[], $6::integer[], $7::bigint[],
+    ARRAY(
+        SELECT substring(units.data FROM ($8::integer[])[i] + 1 FOR ($9::integer[])[i])
+        FROM generate_subscripts($8::integer[], 1) i ORDER BY i
+    ),
+    $10::integer[], $11::timestamptz[], $12::bigint[], $13::bigint[], $14::bigint[],
+    $15::integer[], $16::integer[], $17::boolean[], $18::text[]
 )::integer[] AS written
+FROM (SELECT $19::bytea AS data) units
 `
 
 type SaveArchiveParams struct {
@@ -302,7 +307,8 @@ type SaveArchiveParams struct {
 	UnitPlaces      []int32
 	UnitPositions   []int32
 	UnitKeys        []int64
-	UnitData        [][]byte
+	UnitStarts      []int32
+	UnitSizes       []int32
 	BranchPlaces    []int32
 	BranchTimes     []time.Time
 	BranchTicks     []int64
@@ -312,8 +318,10 @@ type SaveArchiveParams struct {
 	BranchSteps     []int32
 	BranchAnswered  []bool
 	BranchParents   []string
+	UnitData        []byte
 }
 
+// The units' data comes end to end in the last parameter. pgx grows one buffer as it encodes, and would copy an array five times over.
 func (q *Queries) SaveArchive(ctx context.Context, arg SaveArchiveParams) ([]int32, error) {
 	row := q.db.QueryRow(ctx, saveArchive,
 		arg.TenantIds,
@@ -323,7 +331,8 @@ func (q *Queries) SaveArchive(ctx context.Context, arg SaveArchiveParams) ([]int
 		arg.UnitPlaces,
 		arg.UnitPositions,
 		arg.UnitKeys,
-		arg.UnitData,
+		arg.UnitStarts,
+		arg.UnitSizes,
 		arg.BranchPlaces,
 		arg.BranchTimes,
 		arg.BranchTicks,
@@ -333,6 +342,7 @@ func (q *Queries) SaveArchive(ctx context.Context, arg SaveArchiveParams) ([]int
 		arg.BranchSteps,
 		arg.BranchAnswered,
 		arg.BranchParents,
+		arg.UnitData,
 	)
 	var written []int32
 	err := row.Scan(&written)

@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/engine"
+	"github.com/pleat-gateway/pleat/internal/parallel"
 	"github.com/pleat-gateway/pleat/internal/store"
 )
 
@@ -28,7 +30,11 @@ func (s *Store) Archive() *Archive { return s.archive }
 // the thread's head, so it is void unless the thread was touched after its last erasure.
 func (a *Archive) Put(ref engine.Ref, units []engine.Unit, branch engine.Branch, failed func()) {
 	k, ok := parseRef(ref)
-	if !ok || !a.queue.add(k, put{tick: a.store.backlog.tick(k), at: time.Now(), units: units, branch: &branch, failed: failed}) {
+	p := put{tick: a.store.backlog.tick(k), at: time.Now(), units: units, failed: failed}
+	if branch != (engine.Branch{}) {
+		p.branch = &branch
+	}
+	if !ok || !a.queue.add(k, p) {
 		failed()
 	}
 }
@@ -109,14 +115,17 @@ func (a *Archive) Units(ctx context.Context, ref engine.Ref, from, to int) (unit
 		if err != nil {
 			return err
 		}
-		units = make([]engine.Unit, 0, len(rows))
+		units = make([]engine.Unit, len(rows))
+		errs := make([]error, len(rows))
+		parallel.For(len(rows), func(i int) {
+			units[i], errs[i] = a.store.openUnit(k, int(rows[i].Position), rows[i].Key, rows[i].Data)
+		})
+		if err := cmp.Or(errs...); err != nil {
+			return err
+		}
 		held := make(map[uint64]bool, len(rows))
-		for _, row := range rows {
-			u, err := a.store.openUnit(k, int(row.Position), row.Key, row.Data)
-			if err != nil {
-				return err
-			}
-			units, held[u.Key] = append(units, u), true
+		for _, u := range units {
+			held[u.Key] = true
 		}
 		for u := range unitsOf(queued) {
 			if u.Position >= from && u.Position <= to && !held[u.Key] {

@@ -157,6 +157,20 @@ func TestALongHistoryLeavesRoomAndTurnsForOthers(t *testing.T) {
 	assert.Equal(t, []int{51, 2, 0}, []int{db.count("archive_units"), db.count("archive_branches"), s.archive.queue.size()})
 }
 
+func TestAStepLargerThanTheQueueIsKept(t *testing.T) {
+	t.Parallel()
+	db := newDatabase(t)
+	s := db.idleReplica()
+	s.archive.queue.maxBytes = 1 << 20
+	first, second := db.create(s), db.create(s)
+	assert.False(t, putSteps(s, first, 0, 0, 3<<20).Load())
+	assert.True(t, putSteps(s, second, 0, 0, 3<<20).Load(), "one at a time")
+	db.flush(s)
+	assert.False(t, putSteps(s, second, 0, 0, 3<<20).Load())
+	db.flush(s)
+	assert.Equal(t, 2, db.count("archive_units"))
+}
+
 func TestPutsOutliveAFailedWrite(t *testing.T) {
 	t.Parallel()
 	db := newDatabase(t)

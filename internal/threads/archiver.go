@@ -73,10 +73,14 @@ func (a *Archive) flushBatch(ctx context.Context) (bytes int, err error) {
 		return 0, nil
 	}
 	slices.SortFunc(batch, func(x, y portion) int { return strings.Compare(x.from.thread, y.from.thread) })
+	return sizeOf(batch), a.write(ctx, batch)
+}
+
+func sizeOf(batch []portion) (bytes int) {
 	for _, part := range batch {
 		bytes += part.bytes
 	}
-	return bytes, a.write(ctx, batch)
+	return bytes
 }
 
 // write stores a batch. A portion that Postgres will never accept is dropped, lest it hold up the others.
@@ -107,6 +111,7 @@ func (a *Archive) write(ctx context.Context, batch []portion) error {
 
 func (a *Archive) saveParams(batch []portion) (p store.SaveArchiveParams) {
 	var scratch []byte
+	p.UnitData = make([]byte, 0, sizeOf(batch)*3/4) // most text compresses to less
 	for i, part := range batch {
 		k, place := part.from.key, int32(i+1)
 		p.TenantIds = append(p.TenantIds, k.tenant.String())
@@ -120,7 +125,9 @@ func (a *Archive) saveParams(batch []portion) (p store.SaveArchiveParams) {
 			p.UnitPlaces = append(p.UnitPlaces, place)
 			p.UnitPositions = append(p.UnitPositions, int32(u.Position))
 			p.UnitKeys = append(p.UnitKeys, a.store.unitMask(k, u.Position).hide(u.Key))
-			p.UnitData = append(p.UnitData, a.store.sealUnit(k, u, &scratch))
+			start := len(p.UnitData)
+			p.UnitData = a.store.sealUnit(p.UnitData, k, u, &scratch)
+			p.UnitStarts, p.UnitSizes = append(p.UnitStarts, int32(start)), append(p.UnitSizes, int32(len(p.UnitData)-start))
 		}
 		for _, last := range lastBranches(part.puts) {
 			b := last.branch

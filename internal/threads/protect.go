@@ -52,8 +52,8 @@ const (
 	recordHeader = 1 + 8 + 8
 )
 
-// seal binds a record to its place. scratch is space that one call leaves to the next.
-func (s *Store) seal(place []byte, words [2]uint64, data []byte, scratch *[]byte) []byte {
+// seal appends a record that is bound to its place. scratch is space that one call leaves to the next.
+func (s *Store) seal(dst, place []byte, words [2]uint64, data []byte, scratch *[]byte) []byte {
 	size := recordHeader + s2.MaxEncodedLen(len(data))
 	*scratch = slices.Grow((*scratch)[:0], size)
 	plain := (*scratch)[:size]
@@ -61,7 +61,7 @@ func (s *Store) seal(place []byte, words [2]uint64, data []byte, scratch *[]byte
 	binary.BigEndian.PutUint64(plain[1:], words[0])
 	binary.BigEndian.PutUint64(plain[9:], words[1])
 	block := s2.Encode(plain[recordHeader:], data)
-	return s.keyring.Seal(nil, append(plain[:recordHeader], block...), place)
+	return s.keyring.Seal(dst, append(plain[:recordHeader], block...), place)
 }
 
 func (s *Store) open(place, sealed []byte) (words [2]uint64, data []byte, err error) {
@@ -83,7 +83,7 @@ func entryPlace(k key, version engine.Version) []byte {
 }
 
 func (s *Store) sealEntry(k key, e engine.Entry) []byte {
-	return s.seal(entryPlace(k, e.Version), [2]uint64{e.Root, e.Anchor}, e.Data, new([]byte))
+	return s.seal(nil, entryPlace(k, e.Version), [2]uint64{e.Root, e.Anchor}, e.Data, new([]byte))
 }
 
 func (s *Store) openEntry(k key, version engine.Version, sealed []byte) (engine.Entry, error) {
@@ -95,8 +95,8 @@ func unitPlace(k key, u engine.Unit) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte(k.scope("unit")), u.Key), uint64(u.Position))
 }
 
-func (s *Store) sealUnit(k key, u engine.Unit, scratch *[]byte) []byte {
-	return s.seal(unitPlace(k, u), [2]uint64{u.Parent, uint64(u.Turn)}, u.Data, scratch)
+func (s *Store) sealUnit(dst []byte, k key, u engine.Unit, scratch *[]byte) []byte {
+	return s.seal(dst, unitPlace(k, u), [2]uint64{u.Parent, uint64(u.Turn)}, u.Data, scratch)
 }
 
 func (s *Store) openUnit(k key, position int, maskedKey int64, sealed []byte) (engine.Unit, error) {

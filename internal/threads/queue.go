@@ -87,6 +87,9 @@ func (q *queue) add(k key, p put) bool {
 		l = &lane{key: k}
 	}
 	room := min(q.maxBytes-q.bytes, max(smallLane-l.bytes, q.maxBytes/4*3-q.bytes))
+	if len(p.units) > 0 && q.bytes <= q.maxBytes/4 { // a step of any size gets its turn
+		room = max(room, putOverhead+unitOverhead+len(p.units[0].Data))
+	}
 	n, size := p.fit(room)
 	whole := n == len(p.units) && size <= room
 	if !whole {

@@ -35,7 +35,9 @@ func (s *Store) Put(ref engine.Ref, units []engine.Unit, branch engine.Branch, f
 				t.units[u.Key] = u
 			}
 		}
-		t.branches[branch.Epoch] = branch
+		if branch != (engine.Branch{}) {
+			t.branches[branch.Epoch] = branch
+		}
 		return nil
 	})
 	if err != nil {

@@ -97,7 +97,9 @@ func unitsRoundTrip(f *archiveFixture) {
 	f.expect(ref, nil)
 	rewound, again := unit(1), unit(1)
 	rewound.Key, rewound.Data, again.Data = 7, []byte(strings.Repeat("long ", 10_000)), []byte("spelled otherwise")
-	f.put(ref, branch, unit(-1), unit(0), unit(1))
+	f.put(ref, engine.Branch{}, unit(-1), unit(0))
+	f.expect(ref, nil, unit(-1), unit(0))
+	f.put(ref, branch, unit(1))
 	f.put(ref, branch, again, rewound, unit(2))
 	f.expect(ref, []engine.Branch{branch}, unit(-1), unit(0), unit(1), rewound, unit(2))
 	assert.ElementsMatch(f, []engine.Unit{unit(0), unit(1), rewound}, f.units(ref, 0, 1))
@@ -122,7 +124,7 @@ func childrenInOrder(f *archiveFixture) {
 		want = append(want, child.Thread)
 	}
 	f.put(engine.Ref{Owner: f.owner, Thread: want[0]}, engine.Branch{Epoch: 3, Parent: parent.Thread})
-	f.put(f.create(), engine.Branch{})
+	f.put(f.create(), engine.Branch{Steps: 1})
 	assert.Equal(f, want, f.children(parent))
 	assert.Empty(f, f.children(engine.Ref{Owner: f.stranger, Thread: parent.Thread}))
 }
@@ -188,8 +190,8 @@ func concurrentPuts(f *archiveFixture) {
 	var writers sync.WaitGroup
 	for i := range 16 {
 		want = append(want, unit(i))
-		writers.Go(func() { f.put(ref, engine.Branch{}, unit(0), unit(i)) })
+		writers.Go(func() { f.put(ref, engine.Branch{Steps: 1}, unit(0), unit(i)) })
 	}
 	writers.Wait()
-	f.expect(ref, []engine.Branch{{}}, want...)
+	f.expect(ref, []engine.Branch{{Steps: 1}}, want...)
 }
