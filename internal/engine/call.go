@@ -102,8 +102,10 @@ func (c *Call) Prepare(ctx context.Context, body []byte) error {
 	if err == nil && r.Admit != nil {
 		err = r.Admit(c.models)
 	}
-	if err != nil || c.history == nil {
+	if err != nil {
 		return err
+	} else if c.history == nil {
+		return c.keepKey(ctx)
 	}
 	// An opening without a reply and without a name belongs to no thread yet.
 	if c.source == "" {
@@ -146,6 +148,7 @@ func (c *Call) parse(body []byte) error {
 		c.models = request.Models()
 	}
 	if c.model = request.Model; request.Continues {
+		c.nameContinued(request)
 		return nil
 	}
 	c.history = rewrite.Read(request)
@@ -203,7 +206,7 @@ func (c *Call) degrade(ctx context.Context, err error) error {
 func (c *Call) fork(ctx context.Context) error {
 	e := c.engine
 	c.state, c.inherit = state{log: &rewrite.Log{}}, nil
-	if c.history.Root() == 0 {
+	if c.history == nil || c.history.Root() == 0 {
 		return nil
 	}
 	relatives, err := e.Store.Relatives(ctx, c.ref, c.history.Root())
