@@ -132,7 +132,7 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	result.Report, result.Direct = d.report(), d.direct()
 	result.Expected = d.billed(result.Report.Estimate, d.tailTTL())
 	if s.Settings.Mode == ModeObserve && !s.Side {
-		result.Report.Observed = d.observe(result.Direct)
+		result.Report.Observed = d.observe(result.Expected)
 	}
 	return result
 }
