@@ -37,6 +37,8 @@ type (
 	Price = prices.Price
 	// Prices holds prices by model id, and under "unknown" the one for any other model.
 	Prices = prices.Table
+	// Charge is one item of a call's bill.
+	Charge = prices.Charge
 	// Reranker orders the excerpts that recall's keyword search found.
 	Reranker = recall.Reranker
 	// Ranking is one question to a Reranker.

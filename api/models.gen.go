@@ -261,9 +261,11 @@ type AuditPage struct {
 
 // Call defines model for Call.
 type Call struct {
-	Dollars        float64 `json:"dollars"`
-	DurationMs     int     `json:"duration_ms"`
-	InputEstimated bool    `json:"input_estimated"`
+	// Charges The items of `dollars`. Absent where that is just `tokens` at `price`.
+	Charges        []Charge `json:"charges,omitempty"`
+	Dollars        float64  `json:"dollars"`
+	DurationMs     int      `json:"duration_ms"`
+	InputEstimated bool     `json:"input_estimated"`
 
 	// Key The id of the upstream key.
 	Key  string `json:"key"`
@@ -276,10 +278,10 @@ type Call struct {
 	Note            json.RawMessage `json:"note"`
 	OutputEstimated bool            `json:"output_estimated"`
 
-	// Price Dollars for a million tokens of each class, as applied.
+	// Price Dollars for a million tokens of each class, for `model` at standard speed in any region.
 	Price map[string]float64 `json:"price"`
 
-	// PriceKnown False if the price is that for unknown models.
+	// PriceKnown False if the price table lacked a price that the call needed.
 	PriceKnown bool `json:"price_known"`
 
 	// Purpose `messages`, `count_tokens` or `other` for a client's call; `window`, `rerank` or `librarian` for the gateway's own.
@@ -305,6 +307,27 @@ type CallPage struct {
 
 	// NextCursor Absent on the last page.
 	NextCursor NextCursor `json:"next_cursor,omitempty"`
+}
+
+// Charge defines model for Charge.
+type Charge struct {
+	Dollars float64 `json:"dollars"`
+
+	// Factor What fast mode and the region multiply the model's price by; 0 for a server tool.
+	Factor float64 `json:"factor"`
+
+	// Kind The type of an entry of the API's `usage.iterations`, or a server tool such as `web_search`.
+	Kind string `json:"kind"`
+
+	// Model Empty for a server tool.
+	Model string `json:"model"`
+
+	// Requests Those of a server tool.
+	Requests int         `json:"requests"`
+	Tokens   TokenCounts `json:"tokens"`
+
+	// Unpriced The price table lacked a price for this item.
+	Unpriced bool `json:"unpriced"`
 }
 
 // CreatedTenant defines model for CreatedTenant.
@@ -1061,7 +1084,7 @@ type UsageRow struct {
 	Saved  float64     `json:"saved"`
 	Tokens TokenCounts `json:"tokens"`
 
-	// UnpricedCalls Calls that were charged the price for unknown models.
+	// UnpricedCalls Calls for which the price table lacked a price.
 	UnpricedCalls int `json:"unpriced_calls"`
 
 	// User The owner of a thread.

@@ -1570,7 +1570,7 @@ components:
         calls: { type: integer }
         failed_calls: { type: integer, description: Calls that got an error status or no reply. }
         estimated_calls: { type: integer, description: Calls that ended before the API had reported all their tokens. }
-        unpriced_calls: { type: integer, description: Calls that were charged the price for unknown models. }
+        unpriced_calls: { type: integer, description: Calls for which the price table lacked a price. }
         tokens: { $ref: "#/components/schemas/TokenCounts" }
         cache_hit_rate: { type: number, format: double, description: The share of prompt tokens that were read from the cache. }
         dollars: { type: number, format: double }
@@ -1607,13 +1607,29 @@ components:
         output_estimated: { type: boolean }
         price:
           type: object
-          description: Dollars for a million tokens of each class, as applied.
+          description: Dollars for a million tokens of each class, for `model` at standard speed in any region.
           additionalProperties: { type: number, format: double }
-        price_known: { type: boolean, description: False if the price is that for unknown models. }
+        price_known: { type: boolean, description: False if the price table lacked a price that the call needed. }
+        charges:
+          type: array
+          description: The items of `dollars`. Absent where that is just `tokens` at `price`.
+          items: { $ref: "#/components/schemas/Charge" }
+          x-go-type-skip-optional-pointer: true
         dollars: { type: number, format: double }
         saved: { type: number, format: double }
         would_save: { type: number, format: double }
         note: { type: object, description: The request's note as it stood at this call., x-go-type: json.RawMessage }
+    Charge:
+      type: object
+      required: [kind, model, tokens, factor, requests, dollars, unpriced]
+      properties:
+        kind: { type: string, description: "The type of an entry of the API's `usage.iterations`, or a server tool such as `web_search`." }
+        model: { type: string, description: Empty for a server tool. }
+        tokens: { $ref: "#/components/schemas/TokenCounts" }
+        factor: { type: number, format: double, description: What fast mode and the region multiply the model's price by; 0 for a server tool. }
+        requests: { type: integer, description: Those of a server tool. }
+        dollars: { type: number, format: double }
+        unpriced: { type: boolean, description: The price table lacked a price for this item. }
     CallPage:
       type: object
       required: [calls]

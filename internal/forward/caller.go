@@ -68,10 +68,14 @@ type Call struct {
 	Tokens prices.Tokens
 	// InputEstimated and OutputEstimated say that the reply ended before it reported those counts.
 	InputEstimated, OutputEstimated bool
-	// Price is the flat price that was applied; without PriceKnown it is that for unknown models.
+	// Price is Model's flat price; without PriceKnown it is that for unknown models.
 	Price      prices.Price
 	PriceKnown bool
-	Dollars    float64
+	// Factor is what fast mode and the region multiply Price by; zero if the call was not priced.
+	Factor  float64
+	Dollars float64
+	// Charges itemises Dollars, unless that is just Tokens at Price.
+	Charges []prices.Charge
 	// Saved estimates, in dollars, how much less the prompt cost than with no gateway. It is net of
 	// cache rewrites, so a cut makes it negative, and so does a call of Pleat's own.
 	Saved float64

@@ -42,9 +42,16 @@ func (c *Call) end(started time.Time, reply *http.Response) {
 	}
 }
 
-func (f *Forwarder) charge(c *Call) prices.Price {
-	price, known := f.Engine.Price(c.Model)
-	c.Price, c.PriceKnown, c.Dollars = price.At(c.Tokens.Prompt()), known, price.Dollars(c.Tokens)
+// charge sets the call's tokens and what they cost, and returns its model's price.
+func (f *Forwarder) charge(c *Call, use prices.Use) prices.Price {
+	table := f.Engine.Prices
+	for _, run := range use.Runs {
+		c.Tokens = c.Tokens.Plus(run.Tokens)
+	}
+	price, known := table.Of(c.Model)
+	bill := table.Bill(c.Model, use)
+	c.Price, c.PriceKnown, c.Dollars, c.Charges = price.At(use.Runs[len(use.Runs)-1].Tokens.Prompt()), known, bill.Dollars, bill.Charges
+	c.Factor, _ = table.Factor(price, use.Fast, use.Geo)
 	return price
 }
 
@@ -59,21 +66,28 @@ func (x *exchange) describe(reply *http.Response, meter *upstream.Meter) Call {
 		return c
 	}
 	c.Purpose = PurposeMessages
+	var one [1]prices.Run
+	use := prices.Use{Runs: append(one[:0], prices.Run{Kind: prices.KindMessage})}
 	if meter != nil {
-		if c.Tokens = meter.Usage; !meter.Final {
-			c.Tokens.Output, c.OutputEstimated = meter.Streamed(), true
-		}
+		use = meter.Use(one[:0])
+	}
+	last := &use.Runs[len(use.Runs)-1]
+	if meter != nil && !meter.Final {
+		last.Tokens.Output, c.OutputEstimated = meter.Streamed(), true
 	}
 	// The API bills a prompt that it has begun on, even if the client leaves before it says so.
-	if abandoned := meter != nil && !meter.Final || reply == nil && x.r.Context().Err() != nil; abandoned && c.Tokens.Prompt() == 0 {
-		c.Tokens, c.InputEstimated, c.OutputEstimated = c.Tokens.Plus(x.call.Expected()), true, true
+	if abandoned := meter != nil && !meter.Final || reply == nil && x.r.Context().Err() != nil; abandoned && last.Tokens.Prompt() == 0 {
+		last.Tokens, c.InputEstimated, c.OutputEstimated = last.Tokens.Plus(x.call.Expected()), true, true
 	}
-	price := x.charge(&c)
-	if direct := x.call.Direct(); direct.Prompt() > 0 && c.Tokens.Prompt() > 0 && !c.InputEstimated {
-		prompt := c.Tokens
+	price := x.charge(&c, use)
+	if direct := x.call.Direct(); direct.Prompt() > 0 && meter != nil && !c.InputEstimated && !last.Waived {
+		if last.Model != "" { // a fallback answered
+			price, _ = x.Engine.Price(last.Model)
+		}
+		prompt := meter.Answered()
 		prompt.Output = 0
 		// The estimate of the original is off by as much as that of what was sent.
-		c.Saved = price.Dollars(direct)*float64(prompt.Prompt())/float64(max(x.note.Estimate, 1)) - price.Dollars(prompt)
+		c.Saved = c.Factor * (price.Dollars(direct)*float64(prompt.Prompt())/float64(max(x.note.Estimate, 1)) - price.Dollars(prompt))
 	}
 	return c
 }
@@ -86,13 +100,13 @@ func (x *exchange) account(purpose Purpose, model string) upstream.Account {
 	}
 	f, record, c := x.Forwarder, x.hooks.Record, x.newCall(purpose)
 	account.Observe = func(o upstream.Outcome) {
+		c := c // each call of the account starts from nothing
 		c.Model = model
 		c.end(o.Started, o.Reply)
 		if o.Body != nil && purpose != PurposeWindow {
 			meter := upstream.NewMeter(o.Reply.Header)
 			meter.Feed(o.Body, true)
-			c.Tokens = meter.Usage
-			f.charge(&c)
+			f.charge(&c, meter.Use(nil))
 			c.Saved = -c.Dollars
 		}
 		record(c)

@@ -28,6 +28,12 @@ type Price struct {
 	// A call whose prompt is over LongPrompt tokens costs LongFactor times as much. Zero means no such tier.
 	LongPrompt int     `json:"long_prompt,omitzero"`
 	LongFactor float64 `json:"long_factor,omitzero"`
+	// FastFactor multiplies the price in fast mode. Zero means that it is not known.
+	FastFactor float64 `json:"fast_factor,omitzero"`
+	// GeoFactors multiply the price by inference_geo, and ToolFees are dollars for a thousand requests
+	// of a server tool. Both go over the list prices: 1.1 for "us", 10 for "web_search", 0 for "web_fetch".
+	GeoFactors map[string]float64 `json:"geo_factors,omitzero"`
+	ToolFees   map[string]float64 `json:"tool_fees,omitzero"`
 }
 
 // Tokens counts a call's tokens by the class in which they are billed.
@@ -92,6 +98,12 @@ func Default() Table {
 	add(2, 10, 0.2, "sonnet-5")
 	add(3, 15, 0.3, "sonnet-4-6", "sonnet-4-5", "sonnet-4")
 	add(1, 5, 0.1, "haiku-4-5")
+	// Unknown's factor stands in for those that are not published.
+	for _, model := range []string{"claude-opus-5-5", "claude-opus-5", "claude-opus-4-8", Unknown} {
+		p := t[model]
+		p.FastFactor = 2
+		t[model] = p
+	}
 	return t
 }
 
@@ -122,12 +134,31 @@ func Parse(data []byte) (Table, error) {
 	}
 	t := Default()
 	for _, model := range slices.Sorted(maps.Keys(overrides)) {
-		if err := overrides[model].validate(); err != nil {
+		p := overrides[model]
+		if err := p.validate(); err != nil {
 			return nil, fmt.Errorf("the price of %q: %w", model, err)
 		}
-		t[Family(model)] = overrides[model]
+		p.FastFactor = cmp.Or(p.FastFactor, t[Family(model)].FastFactor)
+		p.GeoFactors, p.ToolFees = byName(p.GeoFactors), byName(p.ToolFees)
+		t[Family(model)] = p
 	}
 	return t, nil
+}
+
+// byName returns amounts under the names by which a bill looks them up.
+func byName(amounts map[string]float64) map[string]float64 {
+	if len(amounts) == 0 {
+		return nil
+	}
+	named := make(map[string]float64, len(amounts))
+	for _, name := range slices.Sorted(maps.Keys(amounts)) {
+		named[strings.TrimSuffix(strings.ToLower(strings.TrimSpace(name)), "_requests")] = amounts[name]
+	}
+	return named
+}
+
+func least(amounts map[string]float64) float64 {
+	return slices.Min(slices.AppendSeq([]float64{1}, maps.Values(amounts)))
 }
 
 func (p Price) validate() error {
@@ -138,6 +169,10 @@ func (p Price) validate() error {
 		return errors.New("cache_read, cache_write_5m and cache_write_1h must be in rising order")
 	case p.LongPrompt < 0 || p.LongPrompt > 0 && p.LongFactor <= 0:
 		return errors.New("long_prompt needs a long_factor above 0")
+	case p.FastFactor < 0 || least(p.GeoFactors) <= 0:
+		return errors.New("fast_factor and each of geo_factors must be above 0")
+	case least(p.ToolFees) < 0:
+		return errors.New("tool_fees must not be below 0")
 	}
 	return nil
 }

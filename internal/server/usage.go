@@ -86,10 +86,17 @@ func usageRowJSON(r usage.Row) api.UsageRow {
 }
 
 func callJSON(c usage.Call) api.Call {
+	var charges []api.Charge
+	for _, item := range c.Charges {
+		charges = append(charges, api.Charge{
+			Kind: item.Kind, Model: item.Model, Tokens: tokenCountsJSON(item.Tokens), Factor: item.Factor,
+			Requests: item.Requests, Dollars: item.Dollars, Unpriced: item.Unpriced,
+		})
+	}
 	return api.Call{
 		StartedAt: c.Started.UTC(), DurationMs: c.DurationMS, User: c.User, Thread: c.Thread, Purpose: c.Purpose,
 		Key: c.Key, SharedKey: c.SharedKey, Model: c.Model, Mode: c.Mode, Status: c.Status, RequestID: c.RequestID,
 		Tokens: tokenCountsJSON(c.Tokens), InputEstimated: c.InputEstimated, OutputEstimated: c.OutputEstimated,
-		Price: c.Price, PriceKnown: c.PriceKnown, Dollars: c.Dollars, Saved: c.Saved, WouldSave: c.WouldSave, Note: c.Note,
+		Price: c.Price, PriceKnown: c.PriceKnown, Dollars: c.Dollars, Saved: c.Saved, WouldSave: c.WouldSave, Note: c.Note, Charges: charges,
 	}
 }

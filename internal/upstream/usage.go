@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"regexp"
 	"strings"
@@ -24,7 +25,10 @@ type Usage = prices.Tokens
 
 // wireUsage is usage as the API reports it. A count that is absent or null has not changed.
 type wireUsage struct {
-	Type     string `json:"type"` // of an iteration
+	Type     string `json:"type"`  // of an iteration
+	Model    string `json:"model"` // likewise
+	Speed    string `json:"speed"`
+	Geo      string `json:"inference_geo"`
 	Input    *int   `json:"input_tokens"`
 	Read     *int   `json:"cache_read_input_tokens"`
 	Written  *int   `json:"cache_creation_input_tokens"`
@@ -52,7 +56,7 @@ func (w *wireUsage) overwrite(u *Usage) {
 
 // Meter reads the usage out of a reply's bytes as they pass.
 type Meter struct {
-	// Usage is what the reply has reported so far.
+	// Usage is what the reply has reported so far, for all models together.
 	Usage Usage
 	// Prompt is the size of the prompt as it was sent, without what server tools added; zero while unknown.
 	Prompt int
@@ -67,6 +71,7 @@ type Meter struct {
 	text     []byte
 	ended    bool
 	totals   Usage
+	billing  billing
 	written  int // bytes of content streamed
 	stream   bool
 	held     []byte
@@ -114,12 +119,19 @@ func (m *Meter) hold(p []byte) {
 // read takes in one event, or a whole message.
 func (m *Meter) read(data []byte) {
 	if !bytes.Contains(data, []byte(`"usage"`)) {
+		if m.written < earlyBytes {
+			m.billing.readFallbacks(data)
+		}
 		m.written += max(0, len(data)-eventOverhead)
 		m.readContent(data)
 		return
 	}
 	var event struct {
-		Usage   *wireUsage `json:"usage"`
+		Usage *wireUsage  `json:"usage"`
+		Stop  wireRefusal `json:"stop_details"`
+		Delta struct {
+			Stop wireRefusal `json:"stop_details"`
+		} `json:"delta"`
 		Message struct {
 			Usage *wireUsage `json:"usage"`
 		} `json:"message"`
@@ -137,12 +149,15 @@ func (m *Meter) read(data []byte) {
 		return
 	}
 	w.overwrite(&m.totals)
-	m.Usage = m.totals
-	for i := range w.Iterations {
-		if it := &w.Iterations[i]; it.Type == "compaction" || it.Type == "advisor_message" { // billed, but left out of the totals
-			var u Usage
-			it.overwrite(&u)
-			m.Usage = m.Usage.Plus(u)
+	m.billing.take(w)
+	m.billing.stop = cmp.Or(event.Stop, event.Delta.Stop, m.billing.stop)
+	if m.Usage = m.totals; len(m.billing.iterations) > 0 {
+		if !m.stream && len(w.Iterations) > 1 {
+			m.billing.readFallbacks(data)
+		}
+		m.Usage = Usage{}
+		for _, run := range m.billing.runs(nil, m.totals) {
+			m.Usage = m.Usage.Plus(run.Tokens)
 		}
 	}
 	if m.Prompt == 0 && (m.stream || len(w.Iterations) > 0 || !serverCall.Match(data)) {

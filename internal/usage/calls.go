@@ -22,6 +22,8 @@ type Call struct {
 	Price                     map[string]float64
 	PriceKnown                bool
 	Dollars, Saved, WouldSave float64
+	// Charges is nil where Dollars is just Tokens at Price.
+	Charges []pleat.Charge
 	// Note is JSON, as the release that served the call wrote it.
 	Note []byte
 
@@ -59,13 +61,13 @@ func (r *Reader) Calls(ctx context.Context, f Filter, requestID string, q tenant
 	}
 	rows, _ := r.pool.Query(ctx, fmt.Sprintf(`SELECT started_at, id, duration_ms, status, %s, thread_id, purpose, key_id, model, mode,
 		request_id, shared_key, input_estimated, output_estimated, input, cache_read, cache_write_5m, cache_write_1h, output,
-		price, price_known, dollars, saved, would_save, note
+		price, price_known, dollars, saved, would_save, note, charges
 		FROM usage_calls g WHERE %s ORDER BY started_at DESC, id DESC LIMIT %d`, userName, where, q.Limit+1), where.args...)
 	page.Items, err = pgx.CollectRows(rows, func(row pgx.CollectableRow) (c Call, err error) {
 		t := &c.Tokens
 		err = row.Scan(&c.Started, &c.id, &c.DurationMS, &c.Status, &c.User, &c.Thread, &c.Purpose, &c.Key, &c.Model, &c.Mode,
 			&c.RequestID, &c.SharedKey, &c.InputEstimated, &c.OutputEstimated, &t.Input, &t.CacheRead, &t.CacheWrite5m, &t.CacheWrite1h, &t.Output,
-			&c.Price, &c.PriceKnown, &c.Dollars, &c.Saved, &c.WouldSave, &c.Note)
+			&c.Price, &c.PriceKnown, &c.Dollars, &c.Saved, &c.WouldSave, &c.Note, &c.Charges)
 		return c, err
 	})
 	if err != nil {

@@ -1,7 +1,9 @@
 package usage
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -11,6 +13,7 @@ import (
 
 	"github.com/pleat-gateway/pleat"
 	"github.com/pleat-gateway/pleat/internal/forward"
+	"github.com/pleat-gateway/pleat/internal/prices"
 )
 
 const (
@@ -56,12 +59,25 @@ func document(v any) []byte {
 	return text
 }
 
+// itemise returns charges as JSON, or nil if there are none.
+func itemise(charges []prices.Charge) []byte {
+	if len(charges) == 0 {
+		return nil
+	}
+	charges = slices.Clone(charges)
+	for i := range charges {
+		c := &charges[i]
+		c.Kind, c.Model, c.Factor, c.Dollars = printable(c.Kind), printable(strings.ToLower(c.Model)), amount(c.Factor), amount(c.Dollars)
+	}
+	return document(charges)
+}
+
 func callColumns() []string {
 	return []string{
 		"tenant_id", "user_id", "started_at", "id", "duration_ms",
 		"input", "cache_read", "cache_write_5m", "cache_write_1h", "output",
 		"dollars", "saved", "would_save", "status", "shared_key", "input_estimated", "output_estimated", "price_known",
-		"purpose", "thread_id", "key_id", "model", "mode", "request_id", "price", "note",
+		"purpose", "thread_id", "key_id", "model", "mode", "request_id", "price", "note", "charges",
 	}
 }
 
@@ -72,14 +88,17 @@ func callValues(id int64, c *pleat.Call) []any {
 	user, _ := uuid.Parse(c.Owner.User)
 	wouldSave := 0.0
 	if observed := c.Note.Observed; observed != nil && c.Purpose == forward.PurposeMessages && c.Tokens.Prompt() > 0 {
-		wouldSave = observed.Saved
+		wouldSave = observed.Saved * cmp.Or(c.Factor, 1)
 	}
-	t := c.Tokens
+	t, priced := c.Tokens, c.PriceKnown
+	if c.Charges != nil {
+		priced = !slices.ContainsFunc(c.Charges, func(c prices.Charge) bool { return c.Unpriced })
+	}
 	return []any{
 		[16]byte(tenant), [16]byte(user), c.Started, id, c.Duration.Milliseconds(),
 		count(t.Input), count(t.CacheRead), count(t.CacheWrite5m), count(t.CacheWrite1h), count(t.Output),
-		amount(c.Dollars), amount(c.Saved), amount(wouldSave), count(c.Status), c.SharedKey, c.InputEstimated, c.OutputEstimated, c.PriceKnown,
+		amount(c.Dollars), amount(c.Saved), amount(wouldSave), count(c.Status), c.SharedKey, c.InputEstimated, c.OutputEstimated, priced,
 		string(c.Purpose), printable(c.Note.Thread), printable(c.KeyID), printable(strings.ToLower(c.Model)), string(c.Mode), printable(c.RequestID),
-		document(c.Price), document(&c.Note),
+		document(c.Price), document(&c.Note), itemise(c.Charges),
 	}
 }
