@@ -93,7 +93,7 @@ func (r *Rewrite) Accepted(ctx context.Context, usage Tokens) {
 	}
 	r.done = true
 	r.call.Accepted(ctx)
-	r.call.Counted(ctx, usage.Prompt())
+	r.call.Counted(ctx, usage.Prompt(), usage)
 	released := make(chan struct{})
 	r.call.Release(func() { close(released) })
 	<-released

@@ -178,7 +178,7 @@ func (c *Call) open(ctx context.Context) error {
 	<-k.done
 	err := k.err
 	if err == nil && k.touched && c.Note.Side { // only its shape gave the side call away
-		_, err = e.Store.Touch(ctx, c.ref, k.head.Seen)
+		err = c.untouch(ctx, k.head.Seen)
 	}
 	if err == nil {
 		c.state, err = e.catchUp(ctx, c.ref, c.state, k.head)
@@ -187,6 +187,15 @@ func (c *Call) open(ctx context.Context) error {
 		err = c.fork(ctx)
 	}
 	return c.degrade(ctx, err)
+}
+
+// untouch puts back the time of the thread's last main request, which may have come since the touch.
+func (c *Call) untouch(ctx context.Context, seen time.Time) error {
+	head, err := c.engine.Store.Touch(ctx, c.ref, seen)
+	if err == nil && head.Seen.After(c.request.Now) {
+		_, err = c.engine.Store.Touch(ctx, c.ref, head.Seen)
+	}
+	return err
 }
 
 // degrade lets a cached thread go on without the store.
@@ -237,7 +246,7 @@ func (c *Call) fork(ctx context.Context) error {
 func (c *Call) decide(s rewrite.Situation) {
 	calibration := c.state.Calibration[c.model]
 	s.Settings, s.Thread, s.Side = c.request.Settings, c.ref.Thread, c.Note.Side
-	s.Ratio, s.Window = calibration.Ratio, c.window
+	s.Ratio, s.Window, s.Uncached = calibration.Ratio, c.window, calibration.Misses >= maxMisses
 	if calibration.Limit > 0 && (s.Window == 0 || calibration.Limit < s.Window) {
 		s.Window = calibration.Limit
 	}

@@ -46,6 +46,8 @@ type Calibration struct {
 	Size int `json:"size,omitzero"`
 	// Limit is the maximum that a "prompt is too long" error named; zero means none was seen.
 	Limit int `json:"limit,omitzero"`
+	// Misses counts the requests in a row that wrote to the cache what they should have read from it.
+	Misses int `json:"misses,omitzero"`
 }
 
 // Head is the part of a thread's state that every request checks.

@@ -50,7 +50,7 @@ func (w *watched) Read(p []byte) (int, error) {
 	w.read += int64(n)
 	if w.meter.Feed(p[:n], ends(w.reply, w.read, err)); !w.counted && w.meter.Prompt > 0 {
 		w.counted = true
-		w.x.call.Counted(w.x.r.Context(), w.meter.Prompt)
+		w.x.call.Counted(w.x.r.Context(), w.meter.Prompt, w.meter.Usage)
 	}
 	if !w.replied && w.meter.Final {
 		w.replied = true

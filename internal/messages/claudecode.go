@@ -56,7 +56,7 @@ func voice(raw []byte) (Kind, Trait) {
 		return Side, Summary
 	case hasAnyPrefix(text, "[SUGGESTION MODE:", "The user stepped away", reminderOpen+"This is a side question"):
 		return Side, 0
-	case strings.HasPrefix(text, midWorkMark), wrapped && strings.Contains(text, midWorkMark):
+	case midWork(text):
 		return MidWork, 0
 	case strings.HasPrefix(text, noticeOpen) && strings.Contains(text, noticeClose), wrapped && strings.Contains(head, noticeOpen) && strings.HasSuffix(text, reminderClose):
 		return Notice, 0
@@ -72,6 +72,13 @@ func voice(raw []byte) (Kind, Trait) {
 		traits |= Echo
 	}
 	return Words, traits
+}
+
+// midWork reports whether the inside of a JSON string is a message typed mid-work. The mark must open
+// it, since other reminders quote files and the output of tools.
+func midWork(text string) bool {
+	text = strings.TrimPrefix(strings.TrimPrefix(text, reminderOpen), `\n`)
+	return strings.HasPrefix(strings.TrimLeft(text, " "), midWorkMark)
 }
 
 // passing reports whether the inside of a JSON string is only a note that the client repeats all
@@ -130,7 +137,7 @@ func (b *Block) takeAsides(raw []byte) []byte {
 	own, asides := splitAsides(view(raw), `\n`)
 	for i := len(asides) - 1; i >= 0; i-- {
 		if a := asides[i]; !passing(a) {
-			b.Asides = append(b.Asides, Aside{Text(`"` + a + `"`), xxh3.HashString(a), strings.Contains(a, midWorkMark)})
+			b.Asides = append(b.Asides, Aside{Text(`"` + a + `"`), xxh3.HashString(a), midWork(a)})
 		}
 	}
 	if strings.HasPrefix(own, "The user doesn't want to") && strings.Contains(own[:min(len(own), headLength)], refusalMark) {

@@ -51,6 +51,9 @@ func (d *decider) cold() bool { return d.Idle > lifetime(d.tailTTL()) }
 
 // lifetimes returns those of the markers that an edit places.
 func (d *decider) lifetimes() (prefix, tail messages.TTL) {
+	if d.Uncached || d.h.clientTTL == messages.NoMarker && d.h.headTTL == messages.NoMarker && !d.goesOn() {
+		return messages.NoMarker, messages.NoMarker
+	}
 	if d.Settings.Mode != ModeAuto {
 		tail = max(d.h.clientTTL, messages.FiveMinutes)
 		return max(d.h.headTTL, tail), tail
@@ -74,7 +77,11 @@ type account struct {
 }
 
 func (d *decider) account(p *Plan, from int) *account {
-	return &account{h: d.h, plan: p, price: d.Price.At(d.size()), ratio: d.Ratio, from: from, to: from}
+	price := d.Price.At(d.size())
+	if d.Uncached { // all is paid in full on every request, with a cut or without
+		price.CacheRead, price.CacheWrite5m, price.CacheWrite1h = price.Input, price.Input, price.Input
+	}
+	return &account{h: d.h, plan: p, price: price, ratio: d.Ratio, from: from, to: from}
 }
 
 // advance moves on to the request that asks for step n, and pays its rent if paying.
@@ -147,7 +154,7 @@ func (d *decider) autoCut() int {
 	for k := min(a.from, n); k <= n; k++ {
 		a.advance(k, k > p.Since)
 	}
-	if a.due(n, d.cold()) {
+	if a.due(n, d.cold()) && !d.unsteady() {
 		return a.to
 	}
 	return 0
@@ -170,7 +177,12 @@ func (d *decider) wantsMarkers() bool {
 
 // placeMarkers makes the edit that changes markers alone.
 func (d *decider) placeMarkers() {
-	if p := &d.next; p.TailTTL == messages.NoMarker && d.Idle > 0 && !d.cold() && !d.backingOff() && d.wantsMarkers() {
+	p := &d.next
+	due := p.TailTTL != messages.NoMarker
+	if !d.Uncached {
+		due = !due && d.Settings.Mode == ModeAuto && d.goesOn() && !d.cold() && !d.backingOff() && (p.Cut > 0 || d.wantsMarkers())
+	}
+	if due && d.automatic() && !d.unsteady() {
 		p.PrefixTTL, p.TailTTL = d.lifetimes()
 		d.changed(ReasonMarkers)
 	}

@@ -3,7 +3,9 @@ package rewrite
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/pleat-gateway/pleat/internal/digest"
 	"github.com/pleat-gateway/pleat/internal/messages"
 	"github.com/pleat-gateway/pleat/internal/parallel"
 )
@@ -30,9 +32,7 @@ func (d *decider) cutByMode() {
 	case mode == ModeAuto && d.goodMoment():
 		d.cut(d.autoCut(), ReasonCost)
 	}
-	if d.Settings.Mode == ModeAuto {
-		d.placeMarkers()
-	}
+	d.placeMarkers()
 }
 
 // goodMoment reports whether a cut that could wait should be made now.
@@ -140,14 +140,17 @@ func (d *decider) omit(at int) {
 
 func (d *decider) describeOmission() {
 	p := &d.next
-	if p.Omit == 0 {
-		return
-	}
-	p.Omission = nil
+	var notes []string
 	if n := d.h.turnsBefore(p, p.Omit); n > 0 {
-		p.Omission = messages.Quote(fmt.Sprintf(
+		notes = append(notes, fmt.Sprintf(
 			"[Pleat, the gateway, left out the oldest %s of this conversation after the opening message, to keep it within its size limit.]",
 			count(n, "turn")))
+	}
+	if slices.ContainsFunc(p.Folds, func(f *Fold) bool { return f.Replies != nil && f.To > p.Omit }) {
+		notes = append(notes, "[Pleat, the gateway, cut your oldest replies short at \""+digest.Gap+"\". The user saw them whole.]")
+	}
+	if p.Omission = nil; notes != nil {
+		p.Omission = messages.Quote(strings.Join(notes, "\n"))
 	}
 }
 

@@ -21,6 +21,8 @@ type Situation struct {
 	Price prices.Price
 	// Idle is the time since the thread's last main request; zero if there was none.
 	Idle time.Duration
+	// Uncached says that the cache keeps missing, as when the client's system prompt tells the time.
+	Uncached bool
 	// Recall, if not nil, is asked for the excerpts that bear on a new prompt, best first.
 	Recall func(*Question) []Excerpt
 	// Elsewhere says that the host has more for recall to search, and Guide is its advice on where the transcript is.
@@ -122,6 +124,7 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 	}
 	if d.reason != "" && !s.Side && !d.Frozen {
 		edit := h.editTo(d.current, &d.next, d.reason, d.intents)
+		d.loosen(edit)
 		edit.Relevance = d.verdict.Relevance
 		result.Records = append(result.Records, Record{Edit: edit})
 		result.Untried = log.Len() + len(result.Records)

@@ -146,8 +146,8 @@ func (d *decider) shrink(soft, hard int) {
 	if d.size() <= hard {
 		return
 	}
-	// Unless this makes real room, the next turn would need another cut.
-	if d.shortenReplies(ReasonLimit, func(int) bool { return true }); d.size() > base+int(crowded*float64(hard-base)) {
+	// Unless this makes some room, the next turn would need another cut.
+	if d.shortenReplies(ReasonLimit, func(int) bool { return true }); float64(d.size()) > (1-worthwhile)*float64(hard) {
 		d.omitToLand(hard)
 	}
 }

@@ -25,8 +25,8 @@ const (
 
 	// introduction opens the first fold. It stands where tools speak, so the model does not take it up as its own style.
 	introduction = "Pleat, the gateway, folds runs of old tool calls into digests like this one, which takes the place of one call's result. " +
-		"You did make those calls and see their results; keep using tools as usual. Lines after \"> \" are exact quotes. Your oldest replies may be " +
-		"cut short at \"" + digest.Gap + "\". Folded details that a new prompt is about are quoted back with it; for anything else, read the file or run the command again."
+		"You did make those calls and see their results; keep using tools as usual. Lines after \"> \" are exact quotes. Folded details that a new prompt " +
+		"is about are quoted back with it; for anything else, read the file or run the command again."
 )
 
 // FoldID names a fold to the model and to people. It is short, and identifies its thread.

@@ -15,7 +15,7 @@ import (
 type step struct {
 	gap, start, end int // messages [gap,start) are the gap and [start,end) the assistant's
 	turn            int
-	depth           int // atoms up to the end of the gap
+	depth, replied  int // atoms up to the end of the gap, and of the assistant's messages
 
 	tokens   int // of the lead, the assistant's messages and their results
 	foldable int // the part of tokens that a fold removes
@@ -224,7 +224,7 @@ func (h *History) readAssistant(i int, open []uint64) (int, []uint64) {
 			h.addAtom(b.Hash)
 		}
 	}
-	if s.end = i; unknown || narration > 0 {
+	if s.end, s.replied = i, len(h.chain)-1; unknown || narration > 0 {
 		s.remnant = lastCall
 	}
 	return i, open

@@ -111,21 +111,28 @@ func (q *Question) view() view {
 func (l *layout) texts(yield func(string) bool) {
 	more := true
 	see := func(text string) { more = more && yield(text) }
+	block := func(message int, b *messages.Block) {
+		if b.Kind == messages.ToolUse {
+			for _, f := range l.h.Input(message, b) {
+				see(f.Value)
+			}
+		} else if b.Kind.IsText() || b.Kind == messages.ToolResult {
+			see(l.h.Text(message, b))
+		}
+	}
+	if !l.plan.rewrites() { // there is no draft
+		l.h.blocks(0, len(l.h.Messages), block)
+	}
 	for _, out := range l.draft.Messages {
 		for i := range out.Parts {
 			part := &out.Parts[i]
 			for _, t := range part.Content {
 				see(t.String())
 			}
-			switch b := l.source(out.Message, part); {
-			case b == nil:
+			if b := l.source(out.Message, part); b == nil {
 				see(part.Text.String())
-			case b.Kind == messages.ToolUse:
-				for _, f := range l.h.Input(out.Message, b) {
-					see(f.Value)
-				}
-			case b.Kind.IsText(), b.Kind == messages.ToolResult && !part.Replace:
-				see(l.h.Text(out.Message, b))
+			} else if !part.Replace {
+				block(out.Message, b)
 			}
 		}
 	}

@@ -64,6 +64,8 @@ type Edit struct {
 	// Anchor is the fingerprint of the history at which the edit was decided, and Depth its length in atoms.
 	Anchor uint64 `json:"anchor"`
 	Depth  int    `json:"depth"`
+	// Loose says that the client changes its last message, so that anchors leave it out where they can.
+	Loose bool `json:"loose,omitzero"`
 	// Root is that history's Root.
 	Root uint64 `json:"root,omitzero"`
 	// Parent is the edit that was in force; zero if none was.
@@ -107,7 +109,7 @@ type Layout struct {
 	// Steps before Cut are folded and those before Omit dropped, unless their turn is pinned.
 	Cut  int `json:"cut,omitzero"`
 	Omit int `json:"omit,omitzero"`
-	// Omission tells the model of the dropped turns.
+	// Omission tells the model of the dropped turns and the shortened replies.
 	Omission messages.Text `json:"omission,omitempty"`
 	// LastCut is where the folded prefix ended before; the cache may still hold that much.
 	LastCut int `json:"last_cut,omitzero"`

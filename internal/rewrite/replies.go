@@ -63,6 +63,7 @@ func (d *decider) shortenReplies(reason Reason, only func(step int) bool) {
 	}
 	if gain >= minShortening {
 		p.Folds, p.LastCut = folds, 0
+		d.describeOmission()
 		d.rewrote(reason)
 	}
 }

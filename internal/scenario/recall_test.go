@@ -204,3 +204,17 @@ func TestEarlierPromptsDoNotStarveALaterOne(t *testing.T) {
 	assertRecalls(t, x, lease)
 	assert.Equal(t, len(topics)+1, strings.Count(x.Request.Text(), recallLabel))
 }
+
+func TestRecallSkipsWhatAnUneditedThreadShows(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, inMode(pleat.ModeAuto), wide)
+	c := w.client(agent.Config{Hints: true})
+	c.Prompt("Delegate.")
+	c.use("toolu_agent", "Agent", `{"prompt":"look"}`, agent.Result{Text: secretLine})
+	sub := w.adopt(c.Subagent("one"))
+	sub.Prompt("look")
+	sub.send(simulator.Text(secretLine))
+	c.send(simulator.Text("Done."))
+	w.engine.Wait()
+	assert.Equal(t, 1, strings.Count(c.say("Where does the walrus sleep?").Request.Text(), secretLine))
+}

@@ -71,5 +71,16 @@ func TestOldRepliesGiveWayBeforeTheUsersWords(t *testing.T) {
 	assert.Zero(t, x.note.Omitted)
 	assert.Equal(t, turns+5, strings.Count(x.Request.Text(), "Please do part "))
 	assertHides(t, x, report(1))
-	assertSees(t, x, "Report 1 begins.", report(turns-6))
+	assertSees(t, x, "Report 1 begins.", report(turns-6), "cut your oldest replies short")
+}
+
+func TestNoTurnIsDroppedIfShorterRepliesFit(t *testing.T) {
+	t.Parallel()
+	c := newWorld(t, inMode(pleat.ModeCompact), narrow).client(agent.Config{})
+	for turn := 0; turn == 0 || c.last().note.Fit == ""; turn++ {
+		require.Less(t, turn, 100)
+		c.Prompt(fmt.Sprintf("Please do part %d. %s", turn, filler(500)))
+		c.send(simulator.Text(fmt.Sprintf("Report %d. %s", turn, filler(700))))
+	}
+	assert.Zero(t, c.last().note.Omitted)
 }
