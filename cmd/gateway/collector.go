@@ -8,8 +8,11 @@ import (
 
 // Go lets a heap double between collections, which would double every bound on memory. The gateway's
 // does so only up to roomyHeap, and from there grows by an eighth. It may always grow by leastHeadroom.
+//
+// A new pace takes hold some time after a collection, and until then a growing heap goes on at the
+// old one. So twice roomyHeap must fit the memory that the defaults are sized for.
 const (
-	roomyHeap         = 360 << 20
+	roomyHeap         = 180 << 20
 	leastHeadroom     = 40 << 20
 	mostGrowthPercent = 400
 )
