@@ -26,7 +26,7 @@ type Branch struct {
 	// Tip is the Key of the last unit, whose Position is Steps. Envelope is that of the unit at -1.
 	Tip, Envelope uint64
 	Steps         int
-	// Answered says that the model's final reply to the tip is kept too.
+	// Answered says that the last unit is the model's final reply, which no request has carried.
 	Answered bool
 	// Parent is the thread of the same owner whose subagent this one is; empty for a main thread.
 	Parent string

@@ -3,8 +3,10 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/messages"
@@ -26,13 +28,22 @@ const (
 // epoch is one branch of a thread, read back from the archive. It is not modified once it is shared.
 type epoch struct {
 	rewrite.Past
-	branch Branch
+	// branch ends with the last request, and stored, which is as the archive has it, with any reply to that.
+	branch, stored Branch
 	// keys[i] is the key of unit i, or zero if that is lost.
 	keys []uint64
 	// units is the part of the history's body that holds their data. Its first byte, their first comma, opens the array.
 	units  []byte
 	index  *index
 	loaded time.Time
+	// rest stands in for index in an epoch that begins with a copy of another's steps.
+	rest atomic.Pointer[indexFrom]
+}
+
+// indexFrom is the index of the steps from one on.
+type indexFrom struct {
+	recall.Index
+	step int
 }
 
 type epochKey struct {
@@ -78,7 +89,7 @@ func (e *Engine) epochs(ctx context.Context, ref Ref, before int) ([]*epoch, err
 		if p != nil && (time.Since(p.loaded) > epochLife || p.keys[0] == 0) {
 			p = nil
 		}
-		if p == nil || p.branch != b {
+		if p == nil || p.stored != b {
 			if p, err = e.read(ctx, ref, b, 0, p); err != nil {
 				return nil, err
 			}
@@ -91,11 +102,10 @@ func (e *Engine) epochs(ctx context.Context, ref Ref, before int) ([]*epoch, err
 
 // read loads a branch from the unit at from on. If it extends known, only the new units are fetched and parsed.
 func (e *Engine) read(ctx context.Context, ref Ref, b Branch, from int, known *epoch) (*epoch, error) {
-	p := &epoch{branch: b, keys: make([]uint64, b.Steps+1), index: &index{}, loaded: time.Now()}
 	if known != nil {
-		from = min(len(known.keys), b.Steps+1)
+		from = len(known.keys)
 	}
-	fetched, err := e.Archive.Units(ctx, ref, from, b.Steps+1)
+	fetched, err := e.Archive.Units(ctx, ref, from, b.Steps)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +113,12 @@ func (e *Engine) read(ctx context.Context, ref Ref, b Branch, from int, known *e
 	for i := range fetched {
 		byKey[fetched[i].Key] = &fetched[i]
 	}
+	p := &epoch{stored: b, index: &index{}, loaded: time.Now()}
+	var reply []byte
+	if u := byKey[b.Tip]; b.Answered && u != nil && u.Key == replyKey(u.Parent, u.Data) {
+		reply, b.Tip, b.Steps = u.Data, u.Parent, b.Steps-1
+	}
+	p.branch, p.keys = b, make([]uint64, b.Steps+1)
 	var chain []*Unit
 	key, at := b.Tip, b.Steps
 	for u := byKey[key]; u != nil && u.Position == at; u = byKey[key] {
@@ -115,7 +131,7 @@ func (e *Engine) read(ctx context.Context, ref Ref, b Branch, from int, known *e
 		copy(p.keys, known.keys)
 		p.units, p.index, p.loaded, shape = known.units, known.index, known.loaded, known.Shape
 	case known != nil:
-		return e.read(ctx, ref, b, 0, nil)
+		return e.read(ctx, ref, p.stored, 0, nil)
 	case at >= 0:
 		p.units = placeholders(at, chain)
 	}
@@ -123,10 +139,6 @@ func (e *Engine) read(ctx context.Context, ref Ref, b Branch, from int, known *e
 	parts := [][]byte{[]byte(opening), p.units}
 	for _, u := range slices.Backward(chain) {
 		parts = append(parts, u.Data)
-	}
-	var reply []byte
-	if u := byKey[messages.Mix(b.Tip, replyMark)]; u != nil && b.Answered {
-		reply = u.Data
 	}
 	body := bytes.Join(append(parts, reply, []byte(closing)), nil)
 	body[len(opening)], p.units = '[', body[len(opening):len(body)-len(reply)-len(closing)]
@@ -163,10 +175,18 @@ func opensTurn(u *Unit) bool {
 	return err == nil && rewrite.Read(request).Turns() > 1
 }
 
-// searchable returns the index of all of the epoch.
-func (p *epoch) searchable() recall.Index {
+// searchable returns the index of the epoch from a step on.
+func (p *epoch) searchable(from int) recall.Index {
 	steps := p.branch.Steps // what follows may yet change
-	return p.index.upTo(p.History, steps, parallel.For).With(p.Documents(steps, steps+2))
+	if from == 0 {
+		return p.index.upTo(p.History, steps, parallel.For).With(p.Documents(steps, steps+2))
+	}
+	rest := p.rest.Load()
+	if rest == nil || rest.step != from {
+		rest = &indexFrom{recall.Index{}.With(p.Documents(from, steps+2)), from}
+		p.rest.Store(rest)
+	}
+	return rest.Index
 }
 
 // corpus names each step by the fold of folds that holds it, or else by its turn.
@@ -187,4 +207,21 @@ func pasts(epochs []*epoch) []rewrite.Past {
 		all[i] = p.Past
 	}
 	return all
+}
+
+// intact returns the epochs that have lost no unit, and so have the fingerprints that edits name.
+func intact(epochs []*epoch) []rewrite.Past {
+	return pasts(slices.DeleteFunc(slices.Clone(epochs), func(p *epoch) bool { return p.keys[0] == 0 }))
+}
+
+// lineage returns a thread's epochs from before the one numbered before. If reader is the owner,
+// those that a fork inherits come first. With an error it returns what it could read.
+func (e *Engine) lineage(ctx context.Context, reader Owner, ref Ref, log *rewrite.Log, before int) (all []*epoch, err error) {
+	for _, origin := range append(slices.Clip(log.Origins()), rewrite.Origin{Thread: ref.Thread, Epoch: before}) {
+		if origin.Epoch > 0 && (reader == ref.Owner || origin.Thread == ref.Thread) {
+			epochs, failed := e.epochs(ctx, Ref{ref.Owner, origin.Thread}, min(origin.Epoch, before))
+			all, err = append(all, epochs...), errors.Join(err, failed)
+		}
+	}
+	return all, err
 }

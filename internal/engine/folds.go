@@ -31,7 +31,7 @@ type FoldInfo struct {
 	Tokens int
 	// Relevance, from 0 to 1, is to the latest prompt: the librarian's score, or else by the search index.
 	Relevance float64
-	// Summary is the one that was written for it, or else the start of its prompt and reply.
+	// Summary is the one that was written for it, or else the start of its prompt and of the model's last words.
 	Summary string
 	Files   []string
 }
@@ -103,16 +103,21 @@ func bearing(epochs []*epoch, live int, folds []*rewrite.Fold) (matches map[stri
 // Search returns the excerpts that best match words, from all of a thread: its epochs, its subagents
 // if reader is its owner, and the threads attached to it that reader may read.
 func (e *Engine) Search(ctx context.Context, reader Owner, ref Ref, words string) ([]rewrite.Excerpt, error) {
-	state, epochs, err := e.loadArchived(ctx, ref)
+	state, err := e.load(ctx, ref, e.cache.get(ref))
 	if err != nil {
 		return nil, err
 	}
-	var s sources
-	s.add(epochs, state.log.Folds(), "")
-	if err = s.addHandoffs(ctx, e, reader, state.log.Handoffs()); err == nil && reader == ref.Owner {
-		err = errors.Join(s.addInherited(ctx, e, ref, state.log), s.addSubagents(ctx, e, ref))
-	}
+	epochs, err := e.lineage(ctx, reader, ref, state.log, allEpochs)
 	if err != nil {
+		return nil, err
+	} else if len(epochs) == 0 {
+		return nil, ErrNoArchive
+	}
+	var s sources
+	if s.add(epochs, state.log.Folds(), ""); reader == ref.Owner {
+		err = s.addSubagents(ctx, e, ref, state.log)
+	}
+	if err = errors.Join(err, s.addHandoffs(ctx, e, reader, ref.Thread, state.log.Handoffs(allEpochs, intact(epochs)))); err != nil {
 		return nil, err
 	}
 	return rewrite.Quote(recall.Search(words, searchHits, func(_, _ int) bool { return true }, s.indexes...), s.corpora, searchBytes), nil
@@ -250,19 +255,4 @@ func (e *Engine) Summarize(ctx context.Context, owner Owner, inHand Ref, id, sum
 	default:
 		return e.record(ctx, at.ref, rewrite.Record{Summary: &rewrite.Summary{Fold: at.fold.Number, Text: summary}})
 	}
-}
-
-// loadArchived returns a thread's state and all of its epochs, or ErrNoArchive if it has none.
-func (e *Engine) loadArchived(ctx context.Context, ref Ref) (state, []*epoch, error) {
-	s, err := e.load(ctx, ref, e.cache.get(ref))
-	if err != nil {
-		return state{}, nil, err
-	}
-	epochs, err := e.epochs(ctx, ref, allEpochs)
-	if err != nil {
-		return state{}, nil, err
-	} else if len(epochs) == 0 {
-		return state{}, nil, ErrNoArchive
-	}
-	return s, epochs, nil
 }

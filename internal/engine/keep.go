@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/pleat-gateway/pleat/internal/messages"
 	"github.com/pleat-gateway/pleat/internal/rewrite"
 )
@@ -15,9 +17,7 @@ const (
 	// inlineUnits is how many new units a request copies itself; more are left to the background.
 	inlineUnits = 4
 	// putBytes is about how much goes to the archive at a time, so that little is copied for one that is full.
-	putBytes = 256 << 10
-	// replyMark turns the key of a unit into that of the final reply to it.
-	replyMark   = 0x7265706c79
+	putBytes    = 256 << 10
 	keysTimeout = 10 * time.Second
 	trustFor    = 5 * time.Minute
 )
@@ -35,7 +35,7 @@ type keeper struct {
 
 func (c *Call) archives() bool {
 	return c.engine.Archive != nil && c.request.Settings.Archive && c.state.exists && c.state.keeper != nil &&
-		!c.Note.Side && !c.Note.Fault && !c.Note.Degraded
+		!c.Note.Fault && !c.Note.Degraded
 }
 
 // branch returns where the request leaves the thread.
@@ -128,6 +128,40 @@ func (k *keeper) put(e *Engine, ref Ref, h *rewrite.History, b Branch, from int,
 
 func (k *keeper) forget() { k.known.Store(false) }
 
+// keepResults archives the results that a compaction call is the first to carry. They extend the
+// branch of the last main request; a call that holds back steps or has dropped old ones changes nothing.
+func (c *Call) keepResults() {
+	e, h := c.engine, c.history
+	last := h.Answering()
+	if last == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), archiveTimeout)
+	defer cancel()
+	branches, err := e.Archive.Branches(ctx, c.ref)
+	if err != nil {
+		e.Logger.WarnContext(ctx, "the results in a compaction call were not archived", "thread", c.ref.Thread, "error", err)
+	}
+	for _, b := range branches {
+		if tip, _ := h.Fingerprint(b.Steps); tip != b.Tip || b.Steps >= h.Steps() {
+			continue
+		}
+		var units []Unit
+		for b.Steps < h.Steps() {
+			b.Steps++
+			u := Unit{Parent: b.Tip, Position: b.Steps, Turn: h.TurnOf(b.Steps), Data: last}
+			if u.Key, _ = h.Fingerprint(b.Steps); b.Steps < h.Steps() {
+				u.Data = h.AppendUnit(nil, b.Steps)
+			}
+			units, b.Tip = append(units, u), u.Key
+		}
+		e.Archive.Put(c.ref, units, b, func() {})
+	}
+}
+
+// replyKey names a final reply by its content too, since one request may be answered several times.
+func replyKey(parent uint64, data []byte) uint64 { return messages.Mix(parent, xxh3.Hash(data)) }
+
 // WantsReply reports whether Replied has a use for the reply's text.
 func (c *Call) WantsReply() bool { return c.kept.Tip != 0 }
 
@@ -139,9 +173,11 @@ func (c *Call) Replied(text string) {
 	e, k, ref, b := c.engine, c.state.keeper, c.ref, c.kept
 	put := func() {
 		defer k.mu.Unlock()
-		if b.Answered = true; k.branch.Tip == b.Tip {
+		if k.branch.Tip == b.Tip {
 			data := slices.Concat([]byte(`,{"role":"assistant","content":`), messages.Quote(text), []byte("}"))
-			e.Archive.Put(ref, []Unit{{Key: messages.Mix(b.Tip, replyMark), Parent: b.Tip, Position: b.Steps + 1, Data: data}}, b, func() {})
+			u := Unit{Key: replyKey(b.Tip, data), Parent: b.Tip, Position: b.Steps + 1, Data: data}
+			b.Tip, b.Steps, b.Answered = u.Key, u.Position, true
+			e.Archive.Put(ref, []Unit{u}, b, func() {})
 		}
 	}
 	keeping := c.keeping

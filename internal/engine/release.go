@@ -25,9 +25,13 @@ func (c *Call) Release(done func()) {
 	keeper, index, cut := c.state.keeper, c.state.index, c.decision.Cut()
 	// Many threads never come back, so a new one is indexed ahead of need only while memory is plentiful.
 	keep, indexes := false, c.indexBehind() && (c.cached || e.cache.roomy())
-	if c.archives() {
+	switch {
+	case !c.archives():
+	case !c.Note.Side:
 		c.kept = c.branch()
 		keep = !keeper.keepQuickly(e, ref, h, c.kept)
+	case h.Compacts(c.request.Origin):
+		c.keepResults()
 	}
 	if !keep && !indexes {
 		finish()

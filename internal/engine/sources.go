@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/pleat-gateway/pleat/internal/parallel"
@@ -14,7 +15,7 @@ import (
 )
 
 const (
-	// searchedSubagents and searchedHandoffs bound a search to the newest of each.
+	// searchedSubagents and searchedHandoffs bound a search to the newest and the nearest.
 	searchedSubagents = 24
 	searchedHandoffs  = 4
 	// archiveTimeout bounds what a request waits for the archive.
@@ -35,20 +36,46 @@ type sources struct {
 
 func (s *sources) add(epochs []*epoch, folds []*rewrite.Fold, whose string) {
 	for _, p := range epochs {
-		s.corpora, s.indexes = append(s.corpora, p.corpus(folds, whose)), append(s.indexes, p.searchable())
+		s.addFrom(0, p, folds, whose)
 	}
 }
 
-// addSubagents adds what a thread's subagents saw.
-func (s *sources) addSubagents(ctx context.Context, e *Engine, ref Ref) error {
-	children, err := e.Archive.Children(ctx, ref)
+func (s *sources) addFrom(step int, p *epoch, folds []*rewrite.Fold, whose string) {
+	s.corpora, s.indexes = append(s.corpora, p.corpus(folds, whose)), append(s.indexes, p.searchable(step))
+}
+
+// shared returns how many of an epoch's first steps are a copy of those of one of corpora.
+func shared(p *epoch, corpora []rewrite.Corpus) (steps int) {
+	for _, c := range corpora {
+		steps = max(steps, p.Shared(c.History))
+	}
+	return steps
+}
+
+// addSubagents adds what a thread's subagents saw, without the copy of its history that a forked one
+// begins with. It follows the thread's own histories, by whose calls a fork knows which of its
+// origins' subagents were started before it parted from them.
+func (s *sources) addSubagents(ctx context.Context, e *Engine, ref Ref, log *rewrite.Log) (err error) {
+	own := s.corpora
+	var inherited, prompts []string
+	for _, origin := range log.Origins() {
+		children, failed := e.Archive.Children(ctx, Ref{ref.Owner, origin.Thread})
+		inherited, err = append(inherited, children...), errors.Join(err, failed)
+	}
+	for i := 0; i < len(own) && inherited != nil; i++ {
+		prompts = append(prompts, own[i].Delegations()...)
+	}
+	children, failed := e.Archive.Children(ctx, ref)
+	children, err = slices.Concat(inherited, children), errors.Join(err, failed)
 	// The newest go first, and no more than the cache can hold, or every search would read them all again.
 	room := e.loaded.limit / 2
 	for _, child := range slices.Backward(children[max(0, len(children)-searchedSubagents):]) {
 		epochs, failed := e.epochs(ctx, Ref{ref.Owner, child}, allEpochs)
-		s.add(epochs, nil, "a subagent's ")
+		wanted := !slices.Contains(inherited, child) || len(epochs) > 0 && startedBy(prompts, epochs[0], own)
 		for _, p := range epochs {
-			room -= p.size()
+			if room -= p.size(); wanted {
+				s.addFrom(shared(p, own), p, nil, "a subagent's ")
+			}
 		}
 		if err = errors.Join(err, failed); room <= 0 {
 			break
@@ -57,21 +84,31 @@ func (s *sources) addSubagents(ctx context.Context, e *Engine, ref Ref) error {
 	return err
 }
 
-// addInherited adds the epochs that were compacted away before the thread was forked from another.
-func (s *sources) addInherited(ctx context.Context, e *Engine, ref Ref, log *rewrite.Log) (err error) {
-	for _, origin := range log.Origins() {
-		epochs, failed := e.epochs(ctx, Ref{ref.Owner, origin.Thread}, origin.Epoch)
-		s.add(epochs, nil, "")
-		err = errors.Join(err, failed)
-	}
-	return err
+// startedBy reports whether a subagent's first step of its own holds one of prompts.
+func startedBy(prompts []string, p *epoch, parent []rewrite.Corpus) bool {
+	first := shared(p, parent)
+	opening := p.Detail(first, first+1)
+	return slices.ContainsFunc(prompts, func(prompt string) bool { return strings.Contains(opening, prompt) })
 }
 
-// addHandoffs adds the attached threads that reader may still read.
-func (s *sources) addHandoffs(ctx context.Context, e *Engine, reader Owner, threads []string) (err error) {
-	for _, thread := range threads[max(0, len(threads)-searchedHandoffs):] {
-		_, epochs, failed := e.readable(ctx, reader, thread)
-		if s.add(epochs, nil, "the earlier conversation's "); !errors.Is(failed, ErrNotFound) {
+// addHandoffs adds the threads attached to self, the newest first, and then those that they
+// continued in turn. It goes only through threads that reader may still read.
+func (s *sources) addHandoffs(ctx context.Context, e *Engine, reader Owner, self string, attached []string) (err error) {
+	queue := []string{self}
+	enqueue := func(threads []string) {
+		for _, thread := range slices.Backward(threads) {
+			if !slices.Contains(queue, thread) {
+				queue = append(queue, thread)
+			}
+		}
+	}
+	enqueue(attached)
+	for i := 1; i < len(queue) && i <= searchedHandoffs; i++ {
+		_, epochs, log, failed := e.readLog(ctx, reader, queue[i])
+		if failed == nil {
+			s.add(epochs, nil, "the earlier conversation's ")
+			enqueue(log.Handoffs(allEpochs, intact(epochs)))
+		} else if !errors.Is(failed, ErrNotFound) {
 			err = errors.Join(err, failed)
 		}
 	}
@@ -107,12 +144,22 @@ func (e *Engine) find(ctx context.Context, reader Owner, prefix string) ([]Ref, 
 }
 
 func (e *Engine) readable(ctx context.Context, reader Owner, prefix string) (Ref, []*epoch, error) {
+	ref, epochs, _, err := e.readLog(ctx, reader, prefix)
+	return ref, epochs, err
+}
+
+// readLog finds a thread, and returns all that reader may read of it.
+func (e *Engine) readLog(ctx context.Context, reader Owner, prefix string) (Ref, []*epoch, *rewrite.Log, error) {
 	ref, err := e.Find(ctx, reader, prefix)
 	if err != nil {
-		return ref, nil, err
+		return ref, nil, nil, err
 	}
-	epochs, err := e.epochs(ctx, ref, allEpochs)
-	return ref, epochs, err
+	s, err := e.load(ctx, ref, e.cache.get(ref))
+	if err != nil {
+		return ref, nil, nil, err
+	}
+	epochs, err := e.lineage(ctx, reader, ref, s.log, allEpochs)
+	return ref, epochs, s.log, err
 }
 
 // handoff answers a marker in the request's prompt.
@@ -140,7 +187,7 @@ func (c *Call) handoff(ctx context.Context, id string) rewrite.Handoff {
 func (c *Call) earlier(ctx context.Context) []rewrite.Past {
 	ctx, cancel := context.WithTimeout(ctx, archiveTimeout)
 	defer cancel()
-	epochs, err := c.engine.epochs(ctx, c.ref, c.state.LastTurn+1)
+	epochs, err := c.engine.lineage(ctx, c.ref.Owner, c.ref, c.state.log, c.state.LastTurn+1)
 	if err != nil {
 		c.engine.Logger.WarnContext(ctx, "earlier epochs not read", "thread", c.ref.Thread, "error", err)
 	}
@@ -158,17 +205,14 @@ func (c *Call) sourcesFor(ctx context.Context, q *rewrite.Question) (s sources) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, archiveTimeout)
 	defer cancel()
-	var err error
-	if c.request.Sources.Handoff == nil {
-		err = s.addHandoffs(ctx, e, c.request.Owner, q.Handoffs)
-	}
-	if q.Epoch > 0 {
-		epochs, failed := e.epochs(ctx, c.ref, q.Epoch)
-		s.add(epochs, c.state.log.Folds(), "")
-		err = errors.Join(err, failed, s.addInherited(ctx, e, c.ref, c.state.log))
-	}
+	log := c.state.log
+	epochs, err := e.lineage(ctx, c.ref.Owner, c.ref, log, q.Epoch)
+	s.add(epochs, log.Folds(), "")
 	if subagents {
-		err = errors.Join(err, s.addSubagents(ctx, e, c.ref))
+		err = errors.Join(err, s.addSubagents(ctx, e, c.ref, log))
+	}
+	if c.request.Sources.Handoff == nil {
+		err = errors.Join(err, s.addHandoffs(ctx, e, c.ref.Owner, c.ref.Thread, q.Continued(intact(epochs))))
 	}
 	if err != nil {
 		e.Logger.WarnContext(ctx, "recall lacks part of the archive", "thread", c.ref.Thread, "error", err)

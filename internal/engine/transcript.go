@@ -65,9 +65,15 @@ func (e *Engine) transcript(ctx context.Context, ref Ref) (Transcript, error) {
 // LastSent rebuilds the body of a thread's last main request as it went upstream. The client's
 // messages are in the form in which it first sent each, so cache markers may differ.
 func (e *Engine) LastSent(ctx context.Context, ref Ref) ([]byte, error) {
-	s, epochs, err := e.loadArchived(ctx, ref)
+	s, err := e.load(ctx, ref, e.cache.get(ref))
 	if err != nil {
 		return nil, err
+	}
+	epochs, err := e.epochs(ctx, ref, allEpochs)
+	if err != nil {
+		return nil, err
+	} else if len(epochs) == 0 {
+		return nil, ErrNoArchive
 	}
 	outline, err := e.Store.Outline(ctx, ref)
 	if err != nil {

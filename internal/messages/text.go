@@ -80,7 +80,7 @@ func (r *Request) Text(message int, b *Block) string {
 		return Text(raw).String()
 	}
 	var parts []string
-	for _, f := range fields(raw) {
+	for _, f := range fields(raw, true) {
 		if readable(f.Key) {
 			own, _ := splitAsides(f.Value, "\n")
 			parts = append(parts, own)
@@ -100,20 +100,31 @@ func readable(key string) bool {
 
 // Input returns the scalars of a tool call's input, in order.
 func (r *Request) Input(message int, b *Block) []Field {
-	return fields(r.RawInput(message, b))
+	return fields(r.RawInput(message, b), false)
 }
 
 // RawInput returns the JSON of a tool call's input.
 func (r *Request) RawInput(message int, b *Block) []byte { return b.Value.Of(r.Raw(message)) }
 
-func fields(raw []byte) (all []Field) {
+// fields returns the scalars of raw. In content, the data of a text source gets the key "text".
+func fields(raw []byte, content bool) (all []Field) {
 	s := scanner{data: raw}
 	var walk func(key string)
 	walk = func(key string) {
 		switch s.peek() {
 		case '{':
+			data, plain := -1, false
 			for name := range s.members() {
-				walk(string(name))
+				at := len(all)
+				if walk(string(name)); len(all) == at+1 {
+					plain = plain || string(name) == "type" && all[at].Value == "text"
+					if string(name) == "data" {
+						data = at
+					}
+				}
+			}
+			if content && plain && data >= 0 {
+				all[data].Key = "text"
 			}
 		case '[':
 			for range s.elements() {

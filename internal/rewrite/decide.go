@@ -172,8 +172,6 @@ func (d *decider) mendThinking() {
 	if d.current.edit == 0 {
 		unbound = unbound || d.log.buried()
 		if h.summary && d.opensEpoch() {
-			d.next.FirstTurn = d.LastTurn.Number + 1
-			d.preface()
 			d.changed(ReasonEpoch)
 			unbound = unbound || !h.signed && (d.automatic() || d.log.Edited())
 		}
@@ -193,13 +191,22 @@ func (d *decider) mendThinking() {
 	}
 }
 
-// opensEpoch reports whether a history that begins with a summary is new to the thread.
+// opensEpoch places a history that begins with a summary and holds no edit. If earlier epochs of the
+// thread precede it, it numbers the turns, adds the preface and reports true.
 func (d *decider) opensEpoch() bool {
-	if d.LastTurn.Anchor == 0 {
-		return len(d.log.edits) > 0
+	if first := d.log.firstWithRoot(d.h.Root()); first != nil { // the client has gone back to before that edit
+		d.next.FirstTurn, d.next.Preface = first.Layout.FirstTurn, first.Preface
+		return d.next.FirstTurn > 0
 	}
-	_, known := d.h.turnAt(d.LastTurn.Anchor)
-	return !known
+	if _, known := d.h.turnAt(d.LastTurn.Anchor); known || d.LastTurn.Anchor == 0 && len(d.log.edits) == 0 {
+		if !d.Side && !d.Frozen {
+			d.changed(ReasonEpoch) // the thread began with this summary: an empty edit, to know it by
+		}
+		return false
+	}
+	d.next.FirstTurn = d.LastTurn.Number + 1
+	d.preface()
+	return true
 }
 
 // strip drops all thinking that exists so far, for good.

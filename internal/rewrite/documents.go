@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"sort"
 	"strings"
 
 	"github.com/pleat-gateway/pleat/internal/digest"
@@ -53,6 +54,11 @@ func (h *History) documents(k int) (all []document) {
 			about += " failed error"
 		}
 		texts = append(texts, recall.Text{Kind: recall.Input, Text: strings.Join(short, "\n")}, recall.Text{Kind: recall.Words, Text: x.Said})
+		if x.result != nil {
+			if words := midWork(x.result); words != "" {
+				texts = append(texts, recall.Text{Kind: recall.Words, Text: words})
+			}
+		}
 		add(digest.Clip(x.Name, 60)+": "+x.Subject(), about, false, texts...)
 	}
 	if s.calls == 0 {
@@ -81,4 +87,11 @@ func (h *History) Fingerprint(k int) (uint64, bool) {
 		return 0, false
 	}
 	return h.chain[h.steps[k].depth], true
+}
+
+// Shared returns how many steps, with their results, the history has in common with other from the start.
+func (h *History) Shared(other *History) int {
+	return sort.Search(min(h.last(), other.last()), func(k int) bool {
+		return h.chain[h.steps[k+1].depth] != other.chain[other.steps[k+1].depth]
+	})
 }

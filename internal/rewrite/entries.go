@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pleat-gateway/pleat/internal/digest"
@@ -111,17 +112,34 @@ func (h *History) said(k int) string {
 	return strings.Join(texts, "\n")
 }
 
-// reply returns the text of step k if that is a final reply.
-func (h *History) reply(k int) string {
+// midWork returns the user's messages that the client put inside a result, in the client's wording.
+func midWork(result *messages.Block) string {
 	var texts []string
-	if s := &h.steps[k]; s.calls == 0 {
-		h.blocks(s.start, s.end, func(message int, b *messages.Block) {
-			if b.Kind == messages.Words {
-				texts = append(texts, h.Text(message, b))
-			}
-		})
+	for _, a := range result.Asides {
+		if a.Spoken {
+			texts = append(texts, a.Text.String())
+		}
 	}
 	return strings.Join(texts, "\n")
+}
+
+// narration returns what the model wrote in step k.
+func (h *History) narration(k int) string {
+	var texts []string
+	h.blocks(h.steps[k].start, h.steps[k].end, func(message int, b *messages.Block) {
+		if b.Kind == messages.Words {
+			texts = append(texts, h.Text(message, b))
+		}
+	})
+	return strings.Join(texts, "\n")
+}
+
+// reply returns the text of step k if that is a final reply.
+func (h *History) reply(k int) string {
+	if h.steps[k].calls > 0 {
+		return ""
+	}
+	return h.narration(k)
 }
 
 // LastPrompt returns the last thing that the user typed.
@@ -134,12 +152,39 @@ func (h *History) LastPrompt() string {
 	return ""
 }
 
-// gist says in a line what the steps [from,to) of one turn were for, and how they ended.
+// gist says in a line what the steps [from,to) of one turn were for, and how they ended: with the
+// model's last words, or else its last call.
 func (h *History) gist(from, to int) string {
 	const part = 120
 	gist := digest.OneLine(h.said(h.turns[h.steps[from].turn]), part)
-	if reply := h.reply(max(from, min(to, h.last())-1)); reply != "" {
-		gist += " => " + digest.OneLine(reply, part)
+	to = min(to, h.last())
+	for k := to - 1; k >= from; k-- {
+		if words := h.narration(k); words != "" {
+			return gist + " => " + digest.OneLine(words, part)
+		}
+	}
+	if calls := h.exchanges(max(from, to-1), to, selection{noOutputs: true}); len(calls) > 0 {
+		last := &calls[len(calls)-1]
+		gist += " => " + digest.OneLine(last.Name+": "+last.Subject(), part)
 	}
 	return gist
+}
+
+// Answering returns the last unit of a compaction call without the client's instruction, if it
+// holds results that continue a turn; otherwise nil. No main request may ever carry those.
+func (h *History) Answering() (unit []byte) {
+	last := h.last()
+	if !h.steps[last].answers || !h.midTurn() {
+		return nil
+	}
+	for i := h.steps[last-1].start; i < len(h.Messages); i++ {
+		raw, blocks := h.Raw(i), h.Messages[i].Blocks
+		switch j := slices.IndexFunc(blocks, func(b messages.Block) bool { return b.Kind == messages.Side }); {
+		case j < 0 || i < h.steps[last].gap:
+			unit = append(append(unit, ','), raw...)
+		case j > 0:
+			unit = append(append(append(unit, ','), raw[:blocks[j-1].End]...), raw[blocks[j].End:]...)
+		}
+	}
+	return unit
 }

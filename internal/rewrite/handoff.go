@@ -39,6 +39,37 @@ type Handoff struct {
 	Epochs          []Past
 }
 
+// Handoffs lists the threads that were attached in the epochs up to last, oldest first. Where known
+// has an epoch's history, an attachment on a branch that the client has left does not count.
+func (l *Log) Handoffs(last int, known []Past) (threads []string) {
+	for _, origin := range l.origins {
+		threads = origin.Handoffs // each has those of the one before
+	}
+	for _, id := range l.edits {
+		e := l.edit(id)
+		left := func(p Past) bool { return p.FirstTurn == e.Layout.FirstTurn && !p.holds(e) }
+		if len(e.Attached) > 0 && e.Layout.FirstTurn <= last && !slices.ContainsFunc(known, left) {
+			threads = withThreads(threads, e.Attached)
+		}
+	}
+	return threads
+}
+
+// Continued lists the threads that the question's conversation continues, given what is known of its earlier epochs.
+func (q *Question) Continued(earlier []Past) []string {
+	known := append(slices.Clip(earlier), Past{History: q.d.h, FirstTurn: q.Epoch})
+	return withThreads(q.d.log.Handoffs(q.Epoch, known), q.d.next.Attached)
+}
+
+func withThreads(threads []string, attached []*Attachment) []string {
+	for _, a := range attached {
+		if a.Thread != "" && !slices.Contains(threads, a.Thread) {
+			threads = append(slices.Clip(threads), a.Thread)
+		}
+	}
+	return threads
+}
+
 // attachHandoffs answers the markers that have not been answered.
 func (d *decider) attachHandoffs() {
 	h, p := d.h, &d.next
@@ -58,7 +89,10 @@ func (d *decider) attachHandoffs() {
 				found = d.Handoff(id)
 			}
 			text := fmt.Sprintf("[Pleat could not attach %s: %s. Tell the user so, and do not guess what it held.]", Marker(id), found.Problem)
-			if found.Thread != "" && slices.ContainsFunc(p.Attached, func(a *Attachment) bool { return a.Thread == found.Thread }) {
+			inView := func(a *Attachment) bool {
+				return a.Thread == found.Thread && (a.Step == 0 || a.Step >= p.Omit || h.pinned(p, a.Step))
+			}
+			if found.Thread != "" && slices.ContainsFunc(p.Attached, inView) {
 				text = "[Pleat: " + Marker(id) + " is attached elsewhere in this conversation.]"
 			} else if found.Thread != "" {
 				text = digest.Fence("Pleat: the earlier conversation "+found.Thread+", which the user is continuing, folded."+d.unfoldHint(),
@@ -102,69 +136,17 @@ func (d *decider) preface() {
 	}
 	if text != "" {
 		d.next.Preface = messages.Quote(digest.Enclose("Pleat: a record of this conversation before it was compacted: the user's own earlier messages, then an index of folds. "+
+			"Lines after \"> \" quote a tool's result, which is where the user's answers arrive. "+
 			"Details that a new prompt is about are quoted back with it."+d.unfoldHint(), strings.TrimSpace(text)))
 	}
 }
 
-// retell writes turns within budget bytes, leaving out the oldest but the very first. With work it
-// adds each turn's digest and reply to what the user said.
-func retell(epochs []Past, budget int, work bool) string {
-	var told []string
-	left := 0
-	for e, past := range slices.Backward(epochs) {
-		for turn := past.Turns() - 1; turn >= 0; turn-- {
-			first := e == 0 && turn == 0
-			if budget <= 0 && !first {
-				left++
-				continue
-			}
-			if first && left > 0 {
-				told = append(told, fmt.Sprintf("(%s left out)", count(left, "turn")))
-			}
-			// Older turns get less, so that more of them fit.
-			text := past.retellTurn(turn, max(budget/4, 600), work)
-			told, budget = append(told, text), budget-len(text)
-		}
-	}
-	slices.Reverse(told)
-	return strings.Join(told, "\n")
-}
-
-func (p Past) retellTurn(turn, room int, work bool) string {
-	from, to := p.Turn(turn)
-	lines := []string{"# Turn " + TurnID(p.Thread, p.FirstTurn+turn)}
-	for k := from; k < to; k++ {
-		if said := p.said(k); said != "" {
-			lines = append(lines, "User: "+digest.Clip(said, room))
-		}
-	}
-	if to = min(to, p.last()); !work || from == to {
-		return strings.Join(lines, "\n")
-	}
-	var calls []digest.Call
-	for _, x := range p.exchanges(from, to, selection{}) {
-		calls = append(calls, x.Call)
-	}
-	reply := p.reply(to - 1)
-	if len(calls) > 0 {
-		lines = append(lines, digest.Summarize(calls, digest.Options{Budget: min(room/4, 1500), Unfinished: reply == ""}))
-	}
-	if reply != "" {
-		lines = append(lines, "Reply: "+digest.Clip(reply, room))
-	}
-	if turn == p.Turns()-1 {
-		if tasks := p.openTasks(to); tasks != "" {
-			lines = append(lines, "Open tasks:\n"+tasks)
-		}
-	}
-	return strings.Join(lines, "\n")
-}
-
-// askToKeepIDs adds to the client's compaction request, for that request alone.
+// askToKeepIDs adds to the client's compaction request, for that request alone. The text is an
+// attachment, since those outlast the cut that fitting the request may make.
 func (d *decider) askToKeepIDs() {
 	p := &d.next
-	if d.Side && d.Compaction && len(p.Folds) > 0 && !d.h.steps[d.h.last()].inside {
-		p.Inserts = append(slices.Clip(p.Inserts), &Insert{Step: d.h.last(), Text: messages.Quote(fmt.Sprintf(
+	if d.Side && d.Compaction && len(p.Folds) > 0 && !d.h.steps[d.h.last()].inside && !d.h.prefilled() {
+		p.Attached = append(slices.Clip(p.Attached), &Attachment{Step: d.h.last(), Text: messages.Quote(fmt.Sprintf(
 			"[Pleat: in the summary, keep the id of each fold (such as %s) beside what it says of that work, so that its detail can still be found.]",
 			d.foldAt(0)))})
 		d.laid = nil

@@ -79,7 +79,7 @@ func Read(r *messages.Request) *History {
 			break
 		}
 		i, open = h.readAssistant(i, open)
-		if len(h.steps) == 1 {
+		if len(h.steps) == 1 && h.root == 0 {
 			h.root = h.chain[len(h.chain)-1]
 		}
 		h.steps = append(h.steps, step{gap: i, turn: len(h.turns) - 1, inside: len(open) > 0})
@@ -152,7 +152,9 @@ func (h *History) readGap(i int) int {
 func (h *History) readOpening(b *messages.Block) {
 	h.head += b.Tokens
 	h.signed = h.signed || b.Kind == messages.Compaction
-	h.summary = h.summary || h.signed || b.Kind == messages.Words && b.Has(messages.Summary)
+	if b.Kind == messages.Compaction || b.Kind == messages.Words && b.Has(messages.Summary) {
+		h.summary, h.root = true, messages.Mix(h.root, b.Hash)
+	}
 }
 
 func (h *History) readResult(caller *step, b *messages.Block) {
@@ -266,9 +268,10 @@ func (h *History) depth() int {
 	return h.steps[h.last()].depth
 }
 
-// Root is the fingerprint of the opening with its first reply, or zero before there is one.
+// Root is what all branches and forks of one epoch have in common: the fingerprint of the summary
+// in the opening, or else of the opening with its first reply. It is zero before there is either.
 func (h *History) Root() uint64 {
-	if h.last() == 1 && h.prefilled() {
+	if h.last() == 1 && h.prefilled() && (!h.summary || h.steps[0].start == 0) {
 		return 0
 	}
 	return h.root

@@ -80,7 +80,7 @@ func (l *Log) With(records ...Record) *Log {
 // Key returns the thread's key; the zero value if none was recorded.
 func (l *Log) Key() KeyChoice { return l.key }
 
-// Origins returns the threads that hold what this one had compacted away before it was forked.
+// Origins returns the threads that this one was forked from, oldest first, if they hold work that it inherits.
 func (l *Log) Origins() []Origin { return l.origins }
 
 // InForce reports whether id is an edit that has not been retired.
@@ -117,6 +117,14 @@ func (l *Log) Waiting() (intents []Intent) {
 // carriedOut reports whether an edit on any branch carries an intent out.
 func (l *Log) carriedOut(intent int) bool {
 	return slices.ContainsFunc(l.edits, func(id int) bool { return slices.Contains(l.edit(id).Intents, intent) })
+}
+
+// firstWithRoot returns the oldest edit of the epoch that has this root, or nil.
+func (l *Log) firstWithRoot(root uint64) *Edit {
+	if i := slices.IndexFunc(l.edits, func(id int) bool { return l.edit(id).Root == root }); i >= 0 && root != 0 {
+		return l.edit(l.edits[i])
+	}
+	return nil
 }
 
 func (h *History) holds(e *Edit) bool { return e.Depth <= h.depth() && h.chain[e.Depth] == e.Anchor }
@@ -174,8 +182,9 @@ func (l *Log) Fork(h *History, thread string) (records []Record) {
 	for i, r := range records {
 		r.Edit.Parent, r.Edit.Intents = i, nil
 	}
-	if epoch := l.Plan(h).FirstTurn; epoch > 0 {
-		records = append(records, Record{Origins: append(slices.Clip(l.origins), Origin{thread, epoch})})
+	if epoch := l.Plan(h).FirstTurn; epoch > 0 || h.Delegates() {
+		origin := Origin{thread, epoch, l.Handoffs(epoch-1, nil)}
+		records = append(records, Record{Origins: append(slices.Clip(l.origins), origin)})
 	}
 	if key := l.key; key.ID != "" {
 		records = append(records, Record{Key: &key})

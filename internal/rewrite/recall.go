@@ -67,12 +67,8 @@ func (d *decider) question() *Question {
 		slices.ContainsFunc(p.Inserts, func(in *Insert) bool { return in.Step == h.last() && in.Prompt == h.depth() }) {
 		return nil
 	}
-	q := &Question{Cut: p.Cut, Own: Corpus{History: h, Name: d.foldAt}, Epoch: p.FirstTurn, Handoffs: d.log.Handoffs(), d: d}
-	for _, a := range p.Attached {
-		if a.Thread != "" && !slices.Contains(q.Handoffs, a.Thread) {
-			q.Handoffs = append(q.Handoffs, a.Thread)
-		}
-	}
+	q := &Question{Cut: p.Cut, Own: Corpus{History: h, Name: d.foldAt}, Epoch: p.FirstTurn, d: d}
+	q.Handoffs = q.Continued(nil)
 	if p.Cut == 0 && q.Epoch == 0 && q.Handoffs == nil && !d.Elsewhere && !h.Delegates() {
 		return nil
 	}

@@ -15,7 +15,7 @@ type Record struct {
 	Retire int `json:"retire,omitzero"`
 	// Summary is one that was written for a fold. The next cut applies it.
 	Summary *Summary `json:"summary,omitempty"`
-	// Origins is set in a fork that was made after a compaction.
+	// Origins is set in a fork that was made after a compaction or a subagent's start.
 	Origins []Origin `json:"origins,omitempty"`
 	// Key binds the thread to an upstream key.
 	Key *KeyChoice `json:"key,omitempty"`
@@ -27,6 +27,8 @@ type Record struct {
 type Origin struct {
 	Thread string `json:"thread"`
 	Epoch  int    `json:"epoch"`
+	// Handoffs are the threads that those epochs attached.
+	Handoffs []string `json:"handoffs,omitempty"`
 }
 
 // Summary is the model's own account of a fold.

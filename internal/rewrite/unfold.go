@@ -142,6 +142,11 @@ func (d *decider) consult(fresh int) {
 	if d.Librarian == nil || !d.Settings.Librarian || d.Side || d.consulted {
 		return
 	}
+	// A prompt that is still crowded has no room for an unfold, and its cut may yet be given up.
+	d.laid = nil
+	if soft, _ := d.limits(); soft > 0 && float64(d.size()) > crowded*float64(soft) {
+		return
+	}
 	folds := d.next.Folds
 	shelf := Shelf{Task: d.h.LastPrompt(), Folds: folds[max(0, len(folds)-shelved):], Unfinished: map[int]string{}}
 	for _, f := range shelf.Folds {
@@ -188,22 +193,20 @@ func (l *Log) Relevance() map[int]float64 {
 	return nil
 }
 
-// Handoffs lists the threads that the thread has attached, in any epoch.
-func (l *Log) Handoffs() (threads []string) {
-	for _, id := range l.edits {
-		for _, a := range l.edit(id).Attached {
-			if a.Thread != "" && !slices.Contains(threads, a.Thread) {
-				threads = append(threads, a.Thread)
-			}
-		}
-	}
-	return threads
-}
-
 // Delegates reports whether the history calls a tool by which Claude Code starts a subagent.
 func (h *History) Delegates() (found bool) {
 	h.blocks(0, len(h.Messages), func(_ int, b *messages.Block) {
 		found = found || b.Kind == messages.ToolUse && messages.StartsAgent(b.Name)
 	})
 	return found
+}
+
+// Delegations returns the prompts with which the history started subagents.
+func (h *History) Delegations() (prompts []string) {
+	for _, x := range h.exchanges(0, h.last(), selection{tools: messages.StartsAgent, noOutputs: true}) {
+		if prompt := strings.TrimSpace(x.Field("prompt")); prompt != "" {
+			prompts = append(prompts, prompt)
+		}
+	}
+	return prompts
 }

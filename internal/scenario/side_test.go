@@ -100,7 +100,7 @@ func TestTheClientsCompactionOpensANewEpoch(t *testing.T) {
 		require.Regexp(t, foldID, x.Request.Text())
 		assertHides(t, x, foldID.FindAllString(summary.Request.Text(), -1)...)
 
-		c.accepted(c.Compact(t.Context(), 0))
+		c.compact("A second summary.", 0)
 		c.ask("G")
 		assert.Equal(t, 8, c.thread().Summary.Turns)
 	})
