@@ -137,6 +137,11 @@ func (d *decider) rewritten(old *Fold, summary string, bare bool) *Fold {
 	return &f
 }
 
+// evidenceBudget returns the bytes of evidence for a fold of so many tokens.
+func evidenceBudget(tokens int) int {
+	return min(max(int(evidenceRate*float64(tokens)), minEvidence), maxEvidence)
+}
+
 // write fills in a fold's size and texts.
 func (d *decider) write(f *Fold, introduce bool) {
 	h := d.h
@@ -162,7 +167,7 @@ func (d *decider) write(f *Fold, introduce bool) {
 		return
 	}
 	o := digest.Options{
-		Budget:     min(max(int(evidenceRate*float64(f.Tokens)), minEvidence), maxEvidence),
+		Budget:     evidenceBudget(f.Tokens),
 		Unfinished: h.steps[f.To-1].calls > 0,
 	}
 	if f.Bare {

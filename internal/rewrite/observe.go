@@ -61,7 +61,7 @@ func (h *History) digestTokens(from, to int) (tokens int) {
 			folded, calls = folded+h.steps[from].tokens, calls+h.steps[from].calls
 		}
 		if calls > 0 {
-			tokens += typicalFrame + min(max(int(evidenceRate*float64(folded)), minEvidence), maxEvidence)/digestDensity
+			tokens += typicalFrame + evidenceBudget(folded)/digestDensity
 		}
 	}
 	return tokens

@@ -115,18 +115,18 @@ func (a *Archive) Units(ctx context.Context, ref engine.Ref, from, to int) (unit
 		if err != nil {
 			return err
 		}
-		units = make([]engine.Unit, len(rows))
-		errs := make([]error, len(rows))
+		stored, errs := make([]engine.Unit, len(rows)), make([]error, len(rows))
 		parallel.For(len(rows), func(i int) {
-			units[i], errs[i] = a.store.openUnit(k, int(rows[i].Position), rows[i].Key, rows[i].Data)
+			stored[i], errs[i] = a.store.openUnit(k, int(rows[i].Position), rows[i].Key, rows[i].Data)
 		})
 		if err := cmp.Or(errs...); err != nil {
 			return err
 		}
 		held := make(map[uint64]bool, len(rows))
-		for _, u := range units {
+		for _, u := range stored {
 			held[u.Key] = true
 		}
+		units = stored
 		for u := range unitsOf(queued) {
 			if u.Position >= from && u.Position <= to && !held[u.Key] {
 				units, held[u.Key] = append(units, u), true
