@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -37,6 +38,10 @@ func TestOnlyOwnerAndReadersSeeContent(t *testing.T) {
 	say(body)
 	say(`{"role":"user","content":"look around"}`, "X-Claude-Code-Agent-Id", "a1")
 
+	require.Eventually(t, func() bool {
+		out, _, err := member.run("threads")
+		return err == nil && strings.Contains(out, "find port 0")
+	}, time.Minute, 20*time.Millisecond, "a long history is archived in the background")
 	list := member.ok("threads --since 1h --model SONNET --source 3F2B")
 	row := regexp.MustCompile(`^ID .*\n(\w{20}) .*\{ee:continue:(\w{8})\} +find port 0\n$`).FindStringSubmatch(list)
 	require.NotNil(t, row, list)

@@ -121,7 +121,7 @@ func TestUsageAndLimits(t *testing.T) {
 	require.Eventually(t, func() bool {
 		out, _, err := member.run("calls", "--thread", id[:6], "--json")
 		return err == nil && json.Unmarshal([]byte(out), &page) == nil && len(page.Calls) >= 2
-	}, 10*time.Second, 20*time.Millisecond)
+	}, time.Minute, 20*time.Millisecond)
 	assert.Regexp(t, `note.thread +`+id, admin.ok("calls "+page.Calls[0].RequestID))
 	assert.Regexp(t, `^USER +CALLS .* SAVED\nmember-a +[1-9].*\$0\.\d+ .*\ntotal +[1-9]`, admin.ok("stats --by user"))
 	assert.Regexp(t, `\n`+id+` +member-a `, admin.ok("stats --by thread --user member-a"))

@@ -59,7 +59,8 @@ func eachVariant(t *testing.T, test func(*testing.T, *claudeCode)) {
 type claudeCode struct {
 	*session
 	variant
-	home string
+	// temp keeps what the client writes to the temporary folder out of the system's.
+	home, temp string
 	// access holds the variables that say where the client goes, and with which credential.
 	access []string
 	input  io.Writer
@@ -85,7 +86,7 @@ func installClaudeCode(s *session, v variant) *claudeCode {
 	for _, i := range interfaces {
 		require.True(t, i.Flags&net.FlagLoopback != 0 || i.Flags&net.FlagUp == 0, "the client may reach only loopback: run scripts/test-claude-code")
 	}
-	c := &claudeCode{session: s, variant: v, home: t.TempDir(), stop: func() {}}
+	c := &claudeCode{session: s, variant: v, home: t.TempDir(), temp: t.TempDir(), stop: func() {}}
 	for turn := range maxTurns {
 		for step := range stepsPerTurn {
 			c.write(fileName(turn, step), fileText(fileName(turn, step)))
@@ -105,7 +106,7 @@ func (c *claudeCode) write(name, text string) {
 }
 
 func (c *claudeCode) environment() []string {
-	return append([]string{"HOME=" + c.home, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}, c.access...)
+	return append([]string{"HOME=" + c.home, "CLAUDE_CODE_TMPDIR=" + c.temp, "PATH=/usr/bin:/bin", "SHELL=/bin/bash", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"}, c.access...)
 }
 
 // start runs the client with nothing of this process's environment.

@@ -31,6 +31,7 @@ type bearer string
 func (b bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Header.Set("Authorization", "Bearer "+string(b))
+	r.Close = true // another test's server closes the idle connections of this transport when it stops
 	return http.DefaultTransport.RoundTrip(r)
 }
 

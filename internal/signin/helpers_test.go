@@ -96,7 +96,7 @@ func (w world) mint(token, user string) api.MintedToken {
 func (w world) open(device answer) (*http.Client, url.Values) {
 	jar, err := cookiejar.New(nil)
 	require.NoError(w.t, err)
-	browser, form := &http.Client{Jar: jar}, url.Values{"decision": {"approve"}}
+	browser, form := &http.Client{Jar: jar, Transport: &http.Transport{DisableKeepAlives: true}}, url.Values{"decision": {"approve"}}
 	page := w.ok(browser.Get(device.Page))
 	body, err := io.ReadAll(page.Body)
 	require.NoError(w.t, err)
