@@ -45,6 +45,14 @@ const (
 	crowding = 0.95
 )
 
+// byLength is what a passage's own words count, by how many terms it has.
+var byLength = func() (table [passageBytes]float64) {
+	for n := range table {
+		table[n] = 1 / (1 - lengthWeight + lengthWeight*max(float64(n)/typicalTerms, 0.5))
+	}
+	return table
+}()
+
 // match is what one passage has of a query.
 type match struct {
 	*passage
@@ -80,7 +88,7 @@ func byScore(a, b scored) int {
 func Search(prompt string, limit int, wanted func(corpus, step int) bool, indexes ...Index) []Hit {
 	x := corpora(indexes)
 	q := x.parse(prompt)
-	if len(q.terms) == 0 {
+	if q.size == 0 {
 		return nil
 	}
 	matches, documents := x.scan(q)
@@ -156,7 +164,8 @@ func (q *query) score(matches []match, i int, d *surroundings, least float64) fl
 	} else if m.kind == Output && (!follows || !precedes) {
 		factor = atEnds
 	}
-	own := 1 / (1 - lengthWeight + lengthWeight*max(float64(m.length)/typicalTerms, 0.5))
+	// A Chinese character has three bytes and two terms, and counts once.
+	own := byLength[min(m.length, (m.end-m.start)/3, int32(len(byLength)-1))]
 	within := func(terms, adjacent set) float64 {
 		score := adjacency * q.sum(adjacent&terms)
 		ring := func(has set, weight float64) {
