@@ -1,6 +1,13 @@
 -- name: TouchThread :one
 SELECT touch_thread(@tenant_id, @user_id, @thread_id, @seen_at);
 
+-- name: TouchThreads :many
+-- One row for each thread, in order. It holds the threads that it has touched, so it gives up on one that is locked.
+SELECT touch_thread((@tenant_ids::text[])[i]::uuid, (@user_ids::text[])[i]::uuid, (@thread_ids::text[])[i], (@seen_ats::timestamptz[])[i])
+FROM generate_subscripts(@thread_ids::text[], 1) i
+WHERE set_config('lock_timeout', '50ms', true) IS NOT NULL
+ORDER BY i;
+
 -- name: GetThreadHead :one
 SELECT thread_head(t, t.seen_at) FROM threads t
 WHERE t.tenant_id = @tenant_id AND t.user_id = @user_id AND t.id = @thread_id;

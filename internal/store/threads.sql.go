@@ -371,3 +371,43 @@ func (q *Queries) TouchThread(ctx context.Context, arg TouchThreadParams) ([]byt
 	err := row.Scan(&touch_thread)
 	return touch_thread, err
 }
+
+const touchThreads = `-- name: TouchThreads :many
+SELECT touch_thread(($1::text[])[i]::uuid, ($2::text[])[i]::uuid, ($3::text[])[i], ($4::timestamptz[])[i])
+FROM generate_subscripts($3::text[], 1) i
+WHERE set_config('lock_timeout', '50ms', true) IS NOT NULL
+ORDER BY i
+`
+
+type TouchThreadsParams struct {
+	TenantIds []string
+	UserIds   []string
+	ThreadIds []string
+	SeenAts   []time.Time
+}
+
+// One row for each thread, in order. It holds the threads that it has touched, so it gives up on one that is locked.
+func (q *Queries) TouchThreads(ctx context.Context, arg TouchThreadsParams) ([][]byte, error) {
+	rows, err := q.db.Query(ctx, touchThreads,
+		arg.TenantIds,
+		arg.UserIds,
+		arg.ThreadIds,
+		arg.SeenAts,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	items := [][]byte{}
+	for rows.Next() {
+		var touch_thread []byte
+		if err := rows.Scan(&touch_thread); err != nil {
+			return nil, err
+		}
+		items = append(items, touch_thread)
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}

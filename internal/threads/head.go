@@ -25,14 +25,7 @@ func (s *Store) Touch(ctx context.Context, ref engine.Ref, now time.Time) (engin
 		return engine.Head{}, describe(what, err)
 	}
 	head, err := s.readHead(k, func() ([]byte, error) {
-		limit := s.touchDeadline.context()
-		packed, err := s.queries.TouchThread(limit, store.TouchThreadParams{TenantID: k.tenant, UserID: k.user, ThreadID: k.thread, SeenAt: now})
-		if err == nil {
-			s.touchDeadline.finished.Add(1)
-		} else if limit.Err() != nil {
-			err = context.DeadlineExceeded
-		}
-		return packed, err
+		return s.touch(store.TouchThreadParams{TenantID: k.tenant, UserID: k.user, ThreadID: k.thread, SeenAt: now})
 	})
 	return head, describe(what, err)
 }

@@ -37,6 +37,7 @@ type Store struct {
 	keyring *secrets.Keyring
 	logger  *slog.Logger
 
+	touches       touches
 	touchDeadline sharedDeadline
 	callTimeout   time.Duration
 
