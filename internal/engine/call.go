@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -83,6 +84,7 @@ func (e *Engine) Begin(ctx context.Context, r Request) *Call {
 	if c.name(sourceOf(r.Origin)); c.source != "" {
 		c.check = &check{done: make(chan struct{}), touched: !c.Note.Side}
 		go c.check.run(ctx, e, c.ref, r.Now)
+		runtime.Gosched() // or the query would wait for another processor to wake, which takes as long as reading a small body
 	}
 	return c
 }
