@@ -13,7 +13,9 @@ import (
 const (
 	// entryOverhead is about what an entry costs besides its log and its shape.
 	entryOverhead = 1024
-	maxGuesses    = 16_384
+	// quickParse is the size up to which a body is parsed again in a millisecond or two.
+	quickParse = 1 << 20
+	maxGuesses = 16_384
 	// guessLength is how much of the first message tells conversations apart well enough.
 	guessLength = 512
 )
@@ -104,6 +106,10 @@ func (c *cache) roomy() bool {
 	defer c.mu.Unlock()
 	return c.bytes <= c.limit/8
 }
+
+// worthKeeping reports whether memory should go to speeding up the thread's next request. Many
+// threads never come back, so a new one gets it only while there is plenty.
+func (c *Call) worthKeeping() bool { return c.cached || c.engine.cache.roomy() }
 
 func guessOf(owner Owner, body []byte) guess {
 	_, rest, _ := bytes.Cut(body, []byte(`"messages"`))

@@ -343,7 +343,9 @@ func (c *Call) settle(ctx context.Context, s rewrite.Situation) (err error) {
 		}
 		return err
 	}
-	c.state.shape = c.history.Shape
+	if c.worthKeeping() || len(c.history.Body) > quickParse {
+		c.state.shape = c.history.Shape
+	}
 	c.engine.cache.put(c.ref, c.state)
 	c.engine.Store.SaveOutline(c.ref, c.outline())
 	return nil

@@ -23,8 +23,7 @@ func (c *Call) Release(done func()) {
 	}
 	c.watches = e.Archive != nil && c.state.exists && h.CanUnfold()
 	keeper, index, cut := c.state.keeper, c.state.index, c.decision.Cut()
-	// Many threads never come back, so a new one is indexed ahead of need only while memory is plentiful.
-	keep, indexes := false, c.indexBehind() && (c.cached || e.cache.roomy())
+	keep, indexes := false, c.indexBehind() && c.worthKeeping()
 	switch {
 	case !c.archives():
 	case !c.Note.Side:

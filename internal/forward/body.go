@@ -183,6 +183,9 @@ func (x *exchange) readAll(r io.Reader, length, limit int64, claim *claim) (*buf
 			if err := claim.grow(x.r.Context(), more); err != nil {
 				return nil, err
 			}
+			if size == 0 {
+				claim.pace(x.r.Context())
+			}
 			if size <= length {
 				join(size + more)
 			} else {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -20,10 +21,13 @@ var errNoRoom = errors.New("no room for the body")
 type budget struct {
 	all       *semaphore.Weighted
 	overdraft chan struct{}
-	half      int64
-	wait      time.Duration
-	mu        sync.Mutex
-	users     map[engine.Owner]*share
+	intake    intake
+	// taken is what all claims hold together.
+	taken atomic.Int64
+	half  int64
+	wait  time.Duration
+	mu    sync.Mutex
+	users map[engine.Owner]*share
 }
 
 // share is one user's half, kept while any request has a claim on it.
@@ -35,6 +39,7 @@ type share struct {
 func newBudget(bytes int64, wait time.Duration) *budget {
 	return &budget{
 		all: semaphore.NewWeighted(bytes), overdraft: make(chan struct{}, 1), half: max(bytes/2, 1), wait: wait, users: map[engine.Owner]*share{},
+		intake: newIntake(bytes),
 	}
 }
 
@@ -45,6 +50,8 @@ type claim struct {
 	share     *share
 	held      int64
 	overdrawn bool
+	// leave gives up its place in the intake; nil if it has none.
+	leave func()
 }
 
 func (b *budget) claim(owner engine.Owner) claim {
@@ -106,10 +113,27 @@ func (c *claim) take(bytes int64, acquire func(from *semaphore.Weighted) bool) b
 		return false
 	}
 	c.held += bytes
+	c.taken.Add(bytes)
 	return true
 }
 
+// pace waits for the turn of a body that has its first bytes of the budget, unless few others have any.
+func (c *claim) pace(ctx context.Context) {
+	if c.leave == nil && c.taken.Load()-c.held > c.intake.size {
+		c.leave = c.intake.enter(ctx, c.held, c.wait)
+	}
+}
+
+// ready says that the body needs no more work before it is sent.
+func (c *claim) ready() {
+	if c.leave != nil {
+		c.leave()
+	}
+}
+
 func (c *claim) release() {
+	c.ready()
+	c.taken.Add(-c.held)
 	if c.overdrawn {
 		<-c.overdraft
 	}

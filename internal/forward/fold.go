@@ -115,6 +115,7 @@ func (x *exchange) negotiate(ctx context.Context, call *engine.Call) (*http.Resp
 	if err := call.Prepare(ctx, body.plain.bytes); err != nil {
 		return nil, err
 	}
+	body.claim.ready()
 	for {
 		x.sent = time.Now()
 		reply, err := x.send(ctx, call, body)

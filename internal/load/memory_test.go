@@ -10,36 +10,48 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// TestOpenStreams opens streams 32 at a time and keeps them open, each of a thread that the gateway has not seen.
+// openStreams opens 1,000 streams, atOnce at a time, and keeps them open. Each is of a thread that the gateway has not seen.
+func openStreams(tb testing.TB, users, atOnce int) *gateway {
+	tb.Helper()
+	s, g := ordinary(mb/2), startGateway(tb, setup{})
+	tokens := g.members(users)
+	replies := make([]*http.Response, 1000)
+	var opening errgroup.Group
+	opening.SetLimit(atOnce)
+	var repeats atomic.Int64
+	for i := range replies {
+		opening.Go(func() error {
+			th := s.thread(tokens[i%users], mb/2)
+			n, err := insist(func() (err error) {
+				replies[i], err = th.hold(tb.Context(), g.process)
+				return err
+			})
+			repeats.Add(int64(n))
+			return err
+		})
+	}
+	require.NoError(tb, opening.Wait())
+	tb.Logf("sent again after a 503: %d", repeats.Load())
+	close(g.stub.release)
+	for _, reply := range replies {
+		require.NoError(tb, finish(reply))
+	}
+	return g
+}
+
 func TestOpenStreams(t *testing.T) {
-	const streams = 1000
-	s := ordinary(mb / 2)
 	for _, users := range []int{100, 1} {
-		t.Run(fmt.Sprint(users, " users"), func(t *testing.T) {
-			g := startGateway(t, setup{})
-			tokens := g.members(users)
-			replies := make([]*http.Response, streams)
-			var opening errgroup.Group
-			opening.SetLimit(32)
-			var repeats atomic.Int64
-			for i := range replies {
-				opening.Go(func() error {
-					th := s.thread(tokens[i%users], mb/2)
-					n, err := insist(func() (err error) {
-						replies[i], err = th.hold(t.Context(), g.process)
-						return err
-					})
-					repeats.Add(int64(n))
-					return err
-				})
+		t.Run(fmt.Sprint(users, " users"), func(t *testing.T) { openStreams(t, users, 32).requirePeakUnder(500) })
+	}
+}
+
+// BenchmarkBurst is no test because its peak depends on how fast the machine works the burst off.
+func BenchmarkBurst(b *testing.B) {
+	for _, users := range []int{100, 1} {
+		b.Run(fmt.Sprint(users, " users"), func(b *testing.B) {
+			for b.Loop() {
+				b.ReportMetric(openStreams(b, users, 1000).peak(), "peak-MB")
 			}
-			require.NoError(t, opening.Wait())
-			t.Logf("sent again after a 503: %d", repeats.Load())
-			close(g.stub.release)
-			for _, reply := range replies {
-				require.NoError(t, finish(reply))
-			}
-			g.requirePeakUnder(500)
 		})
 	}
 }
