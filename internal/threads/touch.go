@@ -6,8 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/pleat-gateway/pleat/internal/store"
 )
 
@@ -76,8 +74,8 @@ func (t *touches) end(b *touchBatch) {
 func (s *Store) touch(p store.TouchThreadParams) ([]byte, error) {
 	b, place := s.touches.do(p, s.sendTouches)
 	heads, err := b.heads, b.err
-	// One thread that is locked, or one value that Postgres refuses, must not fail the others.
-	if _, refused := errors.AsType[*pgconn.PgError](err); refused && len(b.wanted) > 1 {
+	// One thread that is locked, or one connection that drops, must not fail them all.
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) && len(b.wanted) > 1 {
 		place = 0
 		heads, err = s.sendTouches([]store.TouchThreadParams{p})
 	}
