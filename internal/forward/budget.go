@@ -19,9 +19,10 @@ var errNoRoom = errors.New("no room for the body")
 // has begun and finds no room to go on. Otherwise uploads that each hold a part of what they need
 // could all wait for one another.
 type budget struct {
-	all       *semaphore.Weighted
-	overdraft chan struct{}
-	intake    intake
+	all         *semaphore.Weighted
+	overdraft   chan struct{}
+	intake      *semaphore.Weighted
+	intakeBytes int64
 	// taken is what all claims hold together.
 	taken atomic.Int64
 	half  int64
@@ -32,14 +33,14 @@ type budget struct {
 
 // share is one user's half, kept while any request has a claim on it.
 type share struct {
-	bytes  *semaphore.Weighted
-	claims int
+	bytes, intake *semaphore.Weighted
+	claims        int
 }
 
 func newBudget(bytes int64, wait time.Duration) *budget {
 	return &budget{
 		all: semaphore.NewWeighted(bytes), overdraft: make(chan struct{}, 1), half: max(bytes/2, 1), wait: wait, users: map[engine.Owner]*share{},
-		intake: newIntake(bytes),
+		intake: semaphore.NewWeighted(bytes / intakeShare), intakeBytes: bytes / intakeShare,
 	}
 }
 
@@ -59,7 +60,7 @@ func (b *budget) claim(owner engine.Owner) claim {
 	defer b.mu.Unlock()
 	s := b.users[owner]
 	if s == nil {
-		s = &share{bytes: semaphore.NewWeighted(b.half)}
+		s = &share{bytes: semaphore.NewWeighted(b.half), intake: semaphore.NewWeighted(b.intakeBytes / 2)}
 		b.users[owner] = s
 	}
 	s.claims++
@@ -115,20 +116,6 @@ func (c *claim) take(bytes int64, acquire func(from *semaphore.Weighted) bool) b
 	c.held += bytes
 	c.taken.Add(bytes)
 	return true
-}
-
-// pace waits for the turn of a body that has its first bytes of the budget, unless few others have any.
-func (c *claim) pace(ctx context.Context) {
-	if c.leave == nil && c.taken.Load()-c.held > c.intake.size {
-		c.leave = c.intake.enter(ctx, c.held, c.wait)
-	}
-}
-
-// ready says that the body needs no more work before it is sent.
-func (c *claim) ready() {
-	if c.leave != nil {
-		c.leave()
-	}
 }
 
 func (c *claim) release() {

@@ -13,23 +13,28 @@ import (
 func TestABurstIsReadInTurnsThatNoSlowRequestKeeps(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		b, start := newBudget(100*intakeShare, time.Minute), time.Now()
-		arrive := func() *claim {
-			c := b.claim(engine.Owner{})
-			assert.NoError(t, c.grow(t.Context(), 50))
+		b, start := newBudget(800*intakeShare, time.Minute), time.Now()
+		var claims []*claim
+		arrive := func(user string, bytes int64) {
+			c := b.claim(engine.Owner{User: user})
+			assert.NoError(t, c.grow(t.Context(), bytes))
 			c.pace(t.Context())
-			return &c
+			claims = append(claims, &c)
 		}
-		claims := []*claim{arrive(), arrive(), arrive(), arrive(), arrive()} // three find the budget nearly empty
-		claims[3].ready()
-		claims = append(claims, arrive())
+		arrive("member-a", 1000) // it finds the budget empty
+		for range 4 {
+			arrive("member-a", 200)
+		}
+		arrive("member-b", 200)
+		claims[1].ready()
+		arrive("member-a", 200)
 		assert.Zero(t, time.Since(start))
-		claims = append(claims, arrive())
+		arrive("member-a", 200)
 		assert.Equal(t, intakeHold, time.Since(start))
 		for _, c := range claims {
 			c.release()
 		}
 		assert.Zero(t, b.taken.Load())
-		assert.True(t, b.intake.bytes.TryAcquire(100))
+		assert.True(t, b.intake.TryAcquire(800))
 	})
 }
