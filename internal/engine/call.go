@@ -61,6 +61,7 @@ type Call struct {
 	models   []string          // all that the request names, if Admit needs them
 	key      rewrite.KeyChoice // to be recorded, unless zero
 	history  *rewrite.History
+	steps    int // of history, which Shed drops
 	state    state
 	inherit  []rewrite.Record // a fork's chain, until the thread is created
 	window   int              // as advertised
@@ -154,6 +155,7 @@ func (c *Call) parse(body []byte) error {
 		return nil
 	}
 	c.history = rewrite.Read(request)
+	c.steps = c.history.Steps()
 	if !named {
 		r.Origin.Session = request.Session()
 		if c.name(sourceOf(r.Origin)); c.source == "" && c.history.Root() != 0 {
@@ -248,7 +250,7 @@ func (c *Call) fork(ctx context.Context) error {
 func (c *Call) decide(s rewrite.Situation) {
 	calibration := c.state.Calibration[c.model]
 	s.Settings, s.Thread, s.Side = c.request.Settings, c.ref.Thread, c.Note.Side
-	s.Ratio, s.Window, s.Uncached = calibration.Ratio, c.window, calibration.Misses >= maxMisses
+	s.Ratio, s.Window, s.Uncached = calibration.Ratio, c.window, c.uncached()
 	if calibration.Limit > 0 && (s.Window == 0 || calibration.Limit < s.Window) {
 		s.Window = calibration.Limit
 	}

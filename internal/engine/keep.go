@@ -128,37 +128,6 @@ func (k *keeper) put(e *Engine, ref Ref, h *rewrite.History, b Branch, from int,
 
 func (k *keeper) forget() { k.known.Store(false) }
 
-// keepResults archives the results that a compaction call is the first to carry. They extend the
-// branch of the last main request; a call that holds back steps or has dropped old ones changes nothing.
-func (c *Call) keepResults() {
-	e, h := c.engine, c.history
-	last := h.Answering()
-	if last == nil {
-		return
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), archiveTimeout)
-	defer cancel()
-	branches, err := e.Archive.Branches(ctx, c.ref)
-	if err != nil {
-		e.Logger.WarnContext(ctx, "the results in a compaction call were not archived", "thread", c.ref.Thread, "error", err)
-	}
-	for _, b := range branches {
-		if tip, _ := h.Fingerprint(b.Steps); tip != b.Tip || b.Steps >= h.Steps() {
-			continue
-		}
-		var units []Unit
-		for b.Steps < h.Steps() {
-			b.Steps++
-			u := Unit{Parent: b.Tip, Position: b.Steps, Turn: h.TurnOf(b.Steps), Data: last}
-			if u.Key, _ = h.Fingerprint(b.Steps); b.Steps < h.Steps() {
-				u.Data = h.AppendUnit(nil, b.Steps)
-			}
-			units, b.Tip = append(units, u), u.Key
-		}
-		e.Archive.Put(c.ref, units, b, func() {})
-	}
-}
-
 // replyKey names a final reply by its content too, since one request may be answered several times.
 func replyKey(parent uint64, data []byte) uint64 { return messages.Mix(parent, xxh3.Hash(data)) }
 

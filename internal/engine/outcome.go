@@ -22,24 +22,9 @@ const (
 	telling = 8000
 	// A ratio outside these bounds comes from something other than the tokenizer.
 	minRatio, maxRatio = 0.2, 8
-	// After maxMisses the cache is taken not to work for the thread, until it hits again.
-	maxMisses = 3
 )
 
 func (c *Call) calibration() Calibration { return c.state.Calibration[c.model] }
-
-// misses returns the thread's count of cache misses after a request that was billed so.
-func (c *Call) misses(billed prices.Tokens) int {
-	misses := c.calibration().Misses
-	switch expected := c.decision.Expected.CacheRead; {
-	case expected == 0 || c.Note.Edit != "": // it was not meant to hit
-	case billed.CacheRead >= expected/2:
-		return 0
-	case billed.CacheWrite5m+billed.CacheWrite1h >= expected/2:
-		return min(misses+1, maxMisses)
-	}
-	return misses
-}
 
 // Counted takes in the prompt size that the API reported for the body last sent, and how it was billed. Call
 // it before the client has the whole reply, so that the thread's next request finds the result on any replica.
@@ -58,7 +43,7 @@ func (c *Call) Counted(ctx context.Context, tokens int, billed prices.Tokens) {
 	if outgrown {
 		next.Limit = 0
 	}
-	next.Misses = c.misses(billed)
+	c.countMiss(&next, billed)
 	if outgrown || unknown || next.Misses != c.calibration().Misses || math.Abs(next.Ratio/old-1) > drift {
 		c.calibrate(ctx, next)
 	}

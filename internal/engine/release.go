@@ -30,7 +30,7 @@ func (c *Call) Release(done func()) {
 		c.kept = c.branch()
 		keep = !keeper.keepQuickly(e, ref, h, c.kept)
 	case h.Compacts(c.request.Origin):
-		c.keepResults()
+		c.keepCompacted()
 	}
 	if !keep && !indexes {
 		finish()

@@ -47,7 +47,9 @@ type Calibration struct {
 	// Limit is the maximum that a "prompt is too long" error named; zero means none was seen.
 	Limit int `json:"limit,omitzero"`
 	// Misses counts the requests in a row that wrote to the cache what they should have read from it.
-	Misses int `json:"misses,omitzero"`
+	// After several, Pleat does without the cache until the history has RetryAt steps.
+	Misses  int `json:"misses,omitzero"`
+	RetryAt int `json:"retry_at,omitzero"`
 }
 
 // Head is the part of a thread's state that every request checks.

@@ -180,9 +180,9 @@ func (d *decider) placeMarkers() {
 	p := &d.next
 	due := p.TailTTL != messages.NoMarker
 	if !d.Uncached {
-		due = !due && d.Settings.Mode == ModeAuto && d.goesOn() && !d.cold() && !d.backingOff() && (p.Cut > 0 || d.wantsMarkers())
+		due = !due && d.goesOn() && !d.cold() && (p.Cut > 0 || d.Settings.Mode == ModeAuto && d.wantsMarkers()) && !d.backingOff() && !d.unsteady()
 	}
-	if due && d.automatic() && !d.unsteady() {
+	if due && d.automatic() {
 		p.PrefixTTL, p.TailTTL = d.lifetimes()
 		d.changed(ReasonMarkers)
 	}

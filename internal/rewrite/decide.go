@@ -116,7 +116,8 @@ func Decide(h *History, log *Log, s Situation) *Decision {
 		}
 		d.fitWindow()
 	}
-	if q := d.question(); q != nil && s.Recall != nil {
+	// Excerpts would bind a loose thread's edit to the last message, and so lose it.
+	if q := d.question(); q != nil && s.Recall != nil && (d.reason == "" || !d.loose()) {
 		d.attach(s.Recall(q))
 	}
 	if tip := d.current.edit; tip > 0 && log.edit(tip).Depth == h.depth() {

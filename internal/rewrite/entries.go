@@ -170,13 +170,9 @@ func (h *History) gist(from, to int) string {
 	return gist
 }
 
-// Answering returns the last unit of a compaction call without the client's instruction, if it
-// holds results that continue a turn; otherwise nil. No main request may ever carry those.
-func (h *History) Answering() (unit []byte) {
+// LastUnit returns the last unit of a compaction call that has a step, without the client's instruction.
+func (h *History) LastUnit() (unit []byte) {
 	last := h.last()
-	if !h.steps[last].answers || !h.midTurn() {
-		return nil
-	}
 	for i := h.steps[last-1].start; i < len(h.Messages); i++ {
 		raw, blocks := h.Raw(i), h.Messages[i].Blocks
 		switch j := slices.IndexFunc(blocks, func(b messages.Block) bool { return b.Kind == messages.Side }); {

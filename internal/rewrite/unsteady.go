@@ -22,6 +22,9 @@ func (d *decider) goesOn() bool {
 // lostEdits counts the cuts and changes of markers that were made on top of the plan in force,
 // one after another, and that the history has left behind. depth is that of the deepest.
 func (d *decider) lostEdits() (lost, depth int) {
+	if d.ClaudeCode { // it loses edits only when its user rewinds
+		return 0, 0
+	}
 	for _, id := range slices.Backward(d.log.edits) {
 		e := d.log.edit(id)
 		if d.h.holds(e) || e.Parent != d.current.edit {
@@ -41,18 +44,20 @@ func (d *decider) unsteady() bool {
 	return lost >= restAfter && d.h.depth() < depth+retryAfter<<min(lost-restAfter, mostDoublings)
 }
 
-// loosen anchors an edit before the last message, on a thread that does not keep that as it was.
-// An edit that answers the last message stays bound to it.
-func (d *decider) loosen(e *Edit) {
-	h, parent := d.h, &Edit{}
-	if e.Parent > 0 {
-		parent = d.log.edit(e.Parent)
-	}
+// loose reports whether the thread does not keep its last message as it was.
+func (d *decider) loose() bool {
 	lost, _ := d.lostEdits()
-	e.Loose = parent.Loose || lost >= looseAfter
-	answers := len(e.Attached) > 0 || slices.ContainsFunc(e.Inserts, func(in *Insert) bool { return in.Excerpts > 0 })
-	if e.Loose && !answers && h.last() > 0 && !h.prefilled() {
-		e.Depth = max(h.steps[h.last()-1].replied, parent.Depth)
-		e.Anchor = h.chain[e.Depth]
+	return lost >= looseAfter || d.current.edit > 0 && d.log.edit(d.current.edit).Loose
+}
+
+// loosen anchors such a thread's edit before the last message. One that answers that message stays bound to it.
+func (d *decider) loosen(e *Edit) {
+	h := d.h
+	if e.Loose = d.loose(); !e.Loose || e.Reason == ReasonRecall || len(e.Attached) > 0 || h.last() == 0 || h.prefilled() {
+		return
 	}
+	if e.Depth = h.steps[h.last()-1].replied; e.Parent > 0 {
+		e.Depth = max(e.Depth, d.log.edit(e.Parent).Depth)
+	}
+	e.Anchor = h.chain[e.Depth]
 }

@@ -151,8 +151,8 @@ func TestResultsThatOnlyACompactionCallCarriesAreArchived(t *testing.T) {
 		behind := w.adopt(c.Clone())
 		c.steps(2)
 		w.restart()
-		c.compact("Summary.", 0)
 		behind.compact("Of a call that holds the last steps back.", 0)
+		c.compact("Summary.", 0)
 		c.send(simulator.Text("Done."))
 		w.restart()
 		assert.Contains(t, c.search("walrus"), secretLine)
@@ -219,4 +219,14 @@ func TestThePrefaceOfATurnWithVeryManyMessagesStaysWithinItsBudget(t *testing.T)
 	x := c.tell("Go on.")
 	assertSees(t, x, "Begin.", "Ask me everything.", "Answer 0.", "Answer 249.")
 	assert.Less(t, len(x.Body)-len(x.sent), 24_000)
+}
+
+func TestCompactingRightAfterARewindLeavesThePromptOut(t *testing.T) {
+	t.Parallel()
+	c := buried(newWorld(t, inMode(pleat.ModeAuto), wide), agent.Config{Hints: true}).withdraw(withdrawn)
+	c.compact("Summary.", 0)
+	x := c.tell("Go on.")
+	assertHides(t, x, withdrawn)
+	assertSees(t, x, task("A", 2))
+	assert.Contains(t, c.search("walrus"), secretLine)
 }

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -42,6 +43,25 @@ func toolLoop(n int, extra ...string) []string {
 	return messages
 }
 
+// playRequests sends n requests of a client that sets no markers but those in its system blocks.
+func playRequests(t *testing.T, mode pleat.Mode, named bool, n int, request func(i int) (system string, messages []string)) []exchange {
+	t.Helper()
+	c := newWorld(t, inMode(mode), wide).client(agent.Config{NoIDHeaders: true, NoMetadata: true})
+	if named {
+		c.Header = http.Header{threadID: {"one"}}
+	}
+	for i := range n {
+		system, messages := request(i)
+		if !strings.HasPrefix(system, "[") {
+			system = quote(system)
+		}
+		c.w.sim.Queue(simulator.Say(simulator.Text("ok")))
+		body := `{"model":"claude-opus-5-6","max_tokens":100,"system":` + system + `,"messages":[` + strings.Join(messages, ",") + `]}`
+		c.accepted(c.Post(t.Context(), simulator.Messages, []byte(body)))
+	}
+	return c.log
+}
+
 func TestAutoCostsNoMoreWhereTheCacheCannotHit(t *testing.T) {
 	t.Parallel()
 	clock := func(i int) string { return fmt.Sprintf("It is 09:%02d.\n%s", i, filler(4000)) }
@@ -65,25 +85,23 @@ func TestAutoCostsNoMoreWhereTheCacheCannotHit(t *testing.T) {
 		"a status after the last result only": {func(i int) (string, []string) {
 			return "Work.", toolLoop(i, textBlock(fmt.Sprint("Status ", i)))
 		}, 0.7, 15},
+		"a status that recalls": {func(i int) (string, []string) {
+			loop := toolLoop(i, textBlock(fmt.Sprintf("Status %d: zebra%d manifest sealed", i, i/3+1)))
+			for k := range loop {
+				loop[k] = strings.Replace(loop[k], "end W", fmt.Sprintf(`\nthe zebra%d manifest was sealed\nend W`, k/2), 1)
+			}
+			return "Work.", loop
+		}, 0.7, 30},
+		"a clock after a marked block": {func(i int) (string, []string) {
+			return `[{"type":"text","text":` + quote(filler(20000)) + `,"cache_control":{"type":"ephemeral"}},` + textBlock(clock(i)[:12]) + "]", chat(i + 1)[:2*i+1]
+		}, 1.05, 2},
 		"a sliding window":                      {sliding, 1, 4},
 		"a sliding window on an unnamed thread": {sliding, 0.7, 30},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			play := func(mode pleat.Mode) []exchange {
-				client := newWorld(t, inMode(mode), wide).client(agent.Config{NoIDHeaders: true, NoMetadata: true})
-				if !strings.Contains(name, "unnamed") {
-					client.Header = http.Header{threadID: {"one"}}
-				}
-				for i := range 30 {
-					system, messages := c.request(i)
-					client.w.sim.Queue(simulator.Say(simulator.Text("ok")))
-					body := `{"model":"claude-opus-5-6","max_tokens":100,"system":` + quote(system) + `,"messages":[` + strings.Join(messages, ",") + `]}`
-					client.accepted(client.Post(t.Context(), simulator.Messages, []byte(body)))
-				}
-				return client.log
-			}
-			auto, off := play(pleat.ModeAuto), play(pleat.ModeOff)
+			named := !strings.Contains(name, "unnamed")
+			auto, off := playRequests(t, pleat.ModeAuto, named, 30, c.request), playRequests(t, pleat.ModeOff, named, 30, c.request)
 			t.Logf("%.3f of the bill, %d edits", bill(auto)/bill(off), len(edits(auto)))
 			assert.LessOrEqual(t, bill(auto), c.share*bill(off))
 			assert.LessOrEqual(t, len(edits(auto)), c.mostEdits)
@@ -91,16 +109,43 @@ func TestAutoCostsNoMoreWhereTheCacheCannotHit(t *testing.T) {
 	}
 }
 
-func TestMarkersComeBackOnceTheCacheHitsAgain(t *testing.T) {
+func TestMarkersAreTriedAgainAfterMissesThatPass(t *testing.T) {
 	t.Parallel()
-	c := foldedClient(newWorld(t, inMode(pleat.ModeAuto), wide), agent.Config{})
-	marked := c.last().lifetimes()
-	for i := range 5 {
-		c.System = fmt.Sprint("It is ", i, " o'clock. ", filler(4000))
-		c.StripThinking()
-		c.ask("D")
+	xs := playRequests(t, pleat.ModeAuto, true, 45, func(i int) (string, []string) {
+		return fmt.Sprint("Phase ", min(max(i-4, 0), 3), filler(4000)), chat(i + 1)[:2*i+1]
+	})
+	assert.Empty(t, xs[10].lifetimes())
+	assert.Equal(t, xs[43].Usage.Prompt(), xs[44].Usage.CacheRead)
+}
+
+func TestQuestionsToAnotherModelAreNoMisses(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, inMode(pleat.ModeAuto), wide)
+	c := foldedClient(w, agent.Config{Hints: true})
+	for range 5 {
+		for range 3 {
+			w.pause(2 * time.Minute)
+			c.tell("Hm." + filler(1500))
+		}
+		c.SwitchModel("claude-fable-5-2")
+		assert.Contains(t, c.tell("Hm?").lifetimes(), time.Hour)
+		c.SwitchModel(currentModel)
 	}
-	assert.NotContains(t, c.last().lifetimes(), marked[0], "no hour is bought for what is never read")
-	c.turns("E F G", 0)
-	assert.Contains(t, c.last().lifetimes(), marked[0])
+}
+
+func TestAUsersRewindsAreNotLostEdits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, inMode(pleat.ModeAuto), wide)
+	c := w.client(agent.Config{Hints: true})
+	c.outputs["Z0"] = bury(secretLine)
+	c.turns("Z", 1)
+	c.heavy("A", 8)
+	for i := range 6 {
+		w.pause(10 * time.Minute)
+		again := w.adopt(c.Clone())
+		x := c.tell(fmt.Sprint(walrus, " Try ", i))
+		assert.Positive(t, x.note.Folded, "try %d", i)
+		assert.Positive(t, x.note.Recalled, "try %d", i)
+		c = again
+	}
 }
