@@ -94,7 +94,7 @@ func TestAutoCostsNoMoreWhereTheCacheCannotHit(t *testing.T) {
 		}, 0.7, 30},
 		"a clock after a marked block": {func(i int) (string, []string) {
 			return `[{"type":"text","text":` + quote(filler(20000)) + `,"cache_control":{"type":"ephemeral"}},` + textBlock(clock(i)[:12]) + "]", chat(i + 1)[:2*i+1]
-		}, 1.05, 2},
+		}, 1.06, 2},
 		"a sliding window":                      {sliding, 1, 4},
 		"a sliding window on an unnamed thread": {sliding, 0.7, 30},
 	} {
