@@ -41,15 +41,14 @@ func (d *decider) goodMoment() bool {
 	if h.prefilled() || h.steps[h.last()].inside || d.backingOff() || d.next.Reset == h.last() {
 		return false
 	}
-	return !h.midTurn() || d.Settings.MidTurn && (d.roundIsClear() || d.Settings.Mode == ModeAuto && d.cold())
+	return !h.midTurn() || d.Settings.MidTurn && (h.roundIsClear(h.last()) || d.Settings.Mode == ModeAuto && d.cold())
 }
 
-// roundIsClear reports whether a strip would leave the open tool round alone, or waiting for
-// such a round has gone on long enough.
-func (d *decider) roundIsClear() bool {
-	n := d.h.last()
+// roundIsClear reports whether a strip at request n would leave the open tool round alone, or
+// waiting for such a round has gone on long enough.
+func (h *History) roundIsClear(n int) bool {
 	thoughtless := func(s step) bool { return s.thinking == 0 }
-	return thoughtless(d.h.steps[n-1]) || n > patience && !slices.ContainsFunc(d.h.steps[n-1-patience:n], thoughtless)
+	return thoughtless(h.steps[n-1]) || n > patience && !slices.ContainsFunc(h.steps[n-1-patience:n], thoughtless)
 }
 
 // backingOff reports whether the API has lately refused an edit on this history.

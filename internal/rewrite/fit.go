@@ -67,7 +67,7 @@ func (d *decider) fitWindow() {
 		return
 	}
 	// Give the open tool round a few steps to clear, while there is room to wait in.
-	if d.h.midTurn() && !d.Side && before < soft+soft/50 && accepted && !d.roundIsClear() {
+	if d.h.midTurn() && !d.Side && before < soft+soft/50 && accepted && !d.h.roundIsClear(d.h.last()) {
 		return
 	}
 	if accepted && !d.couldFree(before, soft, hard) {

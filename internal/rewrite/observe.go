@@ -74,8 +74,8 @@ func (d *decider) shadow(cold bool) *shadow {
 	s.account = d.account(&s.plan, h.floor)
 	for k := h.floor; k <= n; k++ {
 		s.account.advance(k, true)
-		free, then := cold && k == n, decider{h: &History{steps: h.steps[:k+1]}}
-		ready := k > 0 && !h.steps[k].inside && (h.opensTurn(k) || d.Settings.MidTurn && (free || then.roundIsClear()))
+		free := cold && k == n
+		ready := k > 0 && !h.steps[k].inside && (h.opensTurn(k) || d.Settings.MidTurn && (free || h.roundIsClear(k)))
 		if ready && s.account.due(k, free) {
 			s.cut(d, k)
 		}
