@@ -22,8 +22,8 @@ func (c *Call) keepCompacted() {
 	var units []Unit
 	for b.Steps < h.Steps() {
 		b.Steps++
-		u := Unit{Parent: b.Tip, Position: b.Steps, Turn: h.TurnOf(b.Steps)}
-		if u.Key, _ = h.Fingerprint(b.Steps); b.Steps < h.Steps() {
+		u := unitAt(h, b.Steps)
+		if b.Steps < h.Steps() {
 			u.Data = h.AppendUnit(nil, b.Steps)
 		} else {
 			u.Data = h.LastUnit()

@@ -108,13 +108,11 @@ func (k *keeper) put(e *Engine, ref Ref, h *rewrite.History, b Branch, from int,
 	k.branch = b
 	size := 0
 	for i := from; i <= b.Steps; i++ {
-		u := Unit{Position: i, Turn: h.TurnOf(i)}
-		if u.Key, _ = h.Fingerprint(i); !lacks(u.Key) {
+		u := unitAt(h, i)
+		if !lacks(u.Key) {
 			continue
 		}
-		if u.Data = h.AppendUnit(nil, i); i > 0 {
-			u.Parent, _ = h.Fingerprint(i - 1)
-		}
+		u.Data = h.AppendUnit(nil, i)
 		if size += len(u.Data); size > putBytes && len(units) > 0 {
 			if e.Archive.Put(ref, units, Branch{}, k.forget); !k.known.Load() {
 				return
@@ -124,6 +122,15 @@ func (k *keeper) put(e *Engine, ref Ref, h *rewrite.History, b Branch, from int,
 		units = append(units, u)
 	}
 	e.Archive.Put(ref, units, b, k.forget)
+}
+
+// unitAt names a unit of h. Its Data is left to the caller, since copying that is the costly part.
+func unitAt(h *rewrite.History, position int) Unit {
+	u := Unit{Position: position, Turn: h.TurnOf(position)}
+	if u.Key, _ = h.Fingerprint(position); position > 0 {
+		u.Parent, _ = h.Fingerprint(position - 1)
+	}
+	return u
 }
 
 func (k *keeper) forget() { k.known.Store(false) }
